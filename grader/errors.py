@@ -1,0 +1,39 @@
+"""The one exception tree. Each error knows the exit status that it stands for."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class GraderError(Exception):
+    """Anything that is shown to the user as a message instead of a traceback."""
+
+    exit_status = 3
+
+
+class InputError(GraderError):
+    """Bad usage, or a file that its owner has to mend."""
+
+    exit_status = 2
+
+
+class SpecError(InputError):
+    """The spec, the reference or the data of an assignment is unsound."""
+
+
+class UnreadableError(InputError):
+    """A submission that cannot be read. In a class this is a result, not a failure."""
+
+
+class ExecutionError(GraderError):
+    """The grader could not run a notebook. It is never the notebook's fault, and never a zero."""
+
+
+class SandboxError(ExecutionError):
+    """This host cannot give the sandbox's guarantees."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, with its leading space, or nothing if no name is close."""
+    by_folded = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold(), by_folded, n=1)
+    return f" Did you mean `{by_folded[close[0]]}`?" if close else ""

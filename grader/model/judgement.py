@@ -1,0 +1,53 @@
+"""What the judge says about a run."""
+
+from typing import Literal
+
+from grader.model.base import Model
+
+Verdict = Literal["correct", "partial", "wrong", "missing", "manual", "unchecked"]
+
+
+class Judgement(Model):
+    id: str
+    title: str | None = None
+    score: float | None
+    """Null while a written answer awaits its mark, and where the pre-check could see only the form."""
+    max_score: float
+    verdict: Verdict
+    diagnosis: str | None = None
+    """The stable name of the mistake, or of what else there is to say about the answer."""
+    feedback: str = ""
+    value: str | None = None
+    """The student's answer, shortened for reading. A written answer comes whole."""
+    expected: str | None = None
+    """Only where the spec allows it."""
+    cell: int | None = None
+    """The cell that set the answer, or the one at fault. Cells of every kind count, from 1."""
+    needs_review: bool = False
+
+
+class FitPlot(Model):
+    """A student's predictions beside the right ones."""
+
+    style: Literal["line", "categories"]
+    x_label: str
+    y_label: str
+    x: tuple[float, ...]
+    """Where both were evaluated: along the feature, or the number of each category."""
+    theirs: tuple[float, ...]
+    right: tuple[float, ...]
+    points: tuple[tuple[float, float], ...] = ()
+    """A sample of the data."""
+    categories: tuple[str, ...] = ()
+
+
+class Judged(Model):
+    """A whole submission, before marks by hand and lateness."""
+
+    questions: tuple[Judgement, ...]
+    notes: tuple[str, ...] = ()
+    """What the student should know about the notebook as a whole."""
+    flags: tuple[str, ...] = ()
+    """Reasons for a person to look, beside those of single questions."""
+    plots: dict[str, FitPlot] = {}
+    """By question, for fits that are not right."""

@@ -1,0 +1,28 @@
+"""A notebook as the grader sees it: sources only. Saved outputs, tags and metadata never get this far."""
+
+from typing import Literal
+
+from grader.model.base import Model
+
+
+class Cell(Model):
+    kind: Literal["code", "markdown", "raw"]
+    source: str
+    execution_count: int | None = None
+    """The order in which its author last ran it. It explains failures and earns nothing."""
+
+
+class Notebook(Model):
+    cells: tuple[Cell, ...]
+
+    @classmethod
+    def of_code(cls, *sources: str) -> "Notebook":
+        return cls(cells=tuple(Cell(kind="code", source=source) for source in sources))
+
+    def code(self) -> dict[int, str]:
+        """The code cells that are not blank, by number. Cells of every kind count, from 1."""
+        return {
+            number: cell.source
+            for number, cell in enumerate(self.cells, start=1)
+            if cell.kind == "code" and cell.source.strip()
+        }

@@ -1,0 +1,144 @@
+"""What an executor is asked to run, and what it brings back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from pydantic import Field
+
+from grader.model.base import Model
+from grader.model.limits import Limits
+from grader.model.notebook import Notebook
+from grader.model.stored import ValueField, ValueModel
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file in every notebook's working folder. It is read only if something has to run."""
+
+    name: str
+    digest: str
+    """Changes whenever the content does."""
+    read: Callable[[], bytes]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What is the same for a whole class on one draw."""
+
+    files: tuple[DataFile, ...] = ()
+    setup: tuple[str, ...] = ()
+    """The handout's leading code cells. They are trusted, so they may be run once for everybody."""
+    limits: Limits = field(default_factory=Limits)
+
+
+class Call(ValueModel):
+    """A function to call after the last cell."""
+
+    path: str
+    cases: tuple[ValueField, ...] = ()
+    """A tuple of arguments for each call."""
+    cases_from: str | None = None
+    """For the reference: the name of the probe whose value, a list of such tuples, is the cases."""
+
+
+class Task(ValueModel):
+    """What to take out of a notebook. It holds inputs, and never an expected value."""
+
+    watch: tuple[str, ...] = ()
+    """Paths, such as `theta` or `answers['Q1'][:2]`, that are recorded whenever a cell changes them."""
+    calls: dict[str, Call] = Field(default_factory=dict)
+    probes: dict[str, str] = Field(default_factory=dict)
+    """For the reference: code that ends in an expression. Each runs after the last cell, in a shallow copy
+    of the namespace in which `rng` is a fresh `numpy.random.default_rng(seed)`."""
+    seed: int = 0
+    """For `rng` in probes alone. `random` and `np.random` get one fixed seed in every kernel."""
+
+
+class Work(Model):
+    """What a student handed in, once read."""
+
+    notebook: Notebook
+    files: dict[str, bytes] = Field(default_factory=dict)
+    """Helper modules and other small files, by their path relative to the notebook."""
+
+
+class Failure(Model):
+    """Why a cell, a call or a probe did not finish."""
+
+    kind: Literal["exception", "syntax", "input", "exit", "timeout", "memory", "died", "limit", "not_run"]
+    """`died` took the kernel with it; `limit` is disk or processes; `not_run` comes after the deadline or the
+    last replay."""
+    name: str = ""
+    """The exception's class, such as `NameError`."""
+    message: str = ""
+    line: int | None = None
+    """The line of the cell that was running."""
+
+
+class Setting(ValueModel):
+    """A value that a path took, and the cell that gave it."""
+
+    cell: int
+    value: ValueField
+
+
+class Outcome(ValueModel):
+    """What a call or a probe gave. A generator or another iterable comes as a list."""
+
+    value: ValueField = None
+    failure: Failure | None = None
+
+
+class Run(ValueModel):
+    """Everything that judging may know about one execution. It holds no time, so that it repeats exactly."""
+
+    history: dict[str, tuple[Setting, ...]] = Field(default_factory=dict)
+    """For each watched path that was ever set, its values in order. The last one is the answer."""
+    lookalikes: dict[str, dict[str, Setting]] = Field(default_factory=dict)
+    """For each watched path that was never set, the paths spelled nearly like it, with their last values."""
+    names: tuple[str, ...] = ()
+    """The names that the notebook defined."""
+    failures: dict[int, Failure] = Field(default_factory=dict)
+    """By cell number."""
+    calls: dict[str, tuple[Outcome, ...]] = Field(default_factory=dict)
+    """An outcome for each case. A function that was never defined has no entry."""
+    probes: dict[str, Outcome] = Field(default_factory=dict)
+    redirected: tuple[str, ...] = ()
+    """The paths and URLs that were taken to mean the data file or the working folder."""
+    missing_packages: dict[str, int] = Field(default_factory=dict)
+    """Each package that could not be imported, with the first cell that asked for it."""
+
+    def last(self, path: str) -> Setting | None:
+        settings = self.history.get(path)
+        return settings[-1] if settings else None
+
+
+class Transcript(Model):
+    """What the cells showed, for people to read. It is untrusted, and no grade depends on it."""
+
+    outputs: dict[int, list[dict[str, Any]]] = Field(default_factory=dict)
+    """By cell number, in nbformat 4's form."""
+
+
+@dataclass(frozen=True)
+class Execution:
+    run: Run
+    transcript: Transcript
+
+
+class Executor(Protocol):
+    """Runs notebooks, here or elsewhere. It starts nothing until it is first asked to."""
+
+    @property
+    def jobs(self) -> int:
+        """How many notebooks run at once. Further callers wait."""
+
+    def warm(self, stage: Stage | None = None) -> None:
+        """Begin, without waiting, to import the libraries and to run the stage's setup."""
+
+    def run(self, stage: Stage, work: Work, task: Task) -> Execution:
+        """Safe to call from many threads. Raises ExecutionError only for a fault that is not the work's."""
+
+    def close(self) -> None:
+        """End every process. Runs that are under way raise ExecutionError."""

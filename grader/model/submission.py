@@ -1,0 +1,40 @@
+"""Who handed in what, and when."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from grader.model.base import Model
+from grader.model.runs import Work
+
+
+class Student(Model):
+    id: str
+    """STUDENT in the results. It is unique in a class, also ignoring case, and safe as a file's name."""
+    name: str | None = None
+    lms: Literal["canvas", "moodle", "blackboard", "brightspace", "gradescope"] | None = None
+    lms_id: str | None = None
+    email: str | None = None
+
+
+class Submission(Model):
+    """A student's attempt. Without `work` it is unreadable, and `problem` says why."""
+
+    student: Student
+    file: str = ""
+    """The name of the file that was graded, as its author would know it."""
+    work: Work | None = None
+    problem: str | None = None
+    submitted_at: AwareDatetime | None = None
+    """From the LMS or the service's clock, never from a file's modification time."""
+    local_time: datetime | None = None
+    """Instead, where the LMS gives a time without a zone. It is read in the deadline's zone."""
+    marked_late: bool = False
+    """The LMS says that it is late."""
+    group: tuple[str, ...] = ()
+    """Everybody who shares this submission, if more than one does."""
+    notes: tuple[str, ...] = ()
+    """What was decided on the student's behalf, such as which of two notebooks to grade."""
+    flags: tuple[str, ...] = ()
+    """Reasons for a person to look."""

@@ -1,0 +1,1 @@
+"""Reports as pydantic models, and their renderings."""
