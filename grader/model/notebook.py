@@ -10,6 +10,8 @@ class Cell(Model):
     source: str
     execution_count: int | None = None
     """The order in which its author last ran it. It explains failures and earns nothing."""
+    first_line: int | None = None
+    """For a cell cut from a script, the line of the file that its first line stands for."""
 
 
 class Notebook(Model):
