@@ -1,0 +1,166 @@
+"""Reports for a terminal. All text goes through `_text`, so none is taken for markup or an escape code."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from grader.reports import wording
+from grader.reports.models import ClassReport, QuestionReport, Report
+from grader.reports.overview import Overview, overview
+from grader.reports.wording import count, points
+
+_LISTED = 6
+_BAR = 24
+_LONGEST = 600
+_MARKS = {
+    "correct": ("PASS", "bold green"),
+    "partial": ("FAIL", "bold yellow"),
+    "wrong": ("FAIL", "bold red"),
+    "missing": ("FAIL", "bold red"),
+    "manual": ("----", "dim"),
+    "unchecked": ("----", "dim"),
+}
+
+Line = Sequence[str | tuple[str, str]]
+"""A row's cells, each with or without a style."""
+
+
+def printable(text: str, encoding: str = "utf-8") -> str:
+    """One line that a terminal with this encoding shows as it is."""
+    line = " ".join(text.split())
+    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+    return shown.encode(encoding, "replace").decode(encoding)
+
+
+def show_class(results: ClassReport, console: Console) -> None:
+    """A summary whose length does not depend on the size of the class."""
+    view = overview(results)
+    console.print(_text(console, results.title, "bold"))
+    for sentence in _headline(results, view):
+        console.print(_text(console, sentence))
+    tallest = max((bin.students for bin in view.bins), default=0)
+    _section(
+        console,
+        "Scores",
+        [
+            (bin.label, _bar(console, bin.students / tallest), str(bin.students))
+            for bin in reversed(view.bins)
+        ],
+        limit=None,
+    )
+    _section(
+        console,
+        "Full marks by question",
+        [
+            (rate.id, ("awaits marks", "dim"), "")
+            if rate.passed is None
+            else (rate.id, _bar(console, rate.passed), f"{rate.passed:.0%}")
+            for rate in view.rates
+        ],
+        limit=None,
+    )
+    for title, clusters in (
+        ("Commonest mistakes", view.mistakes),
+        ("Same unexplained value", view.unexplained),
+    ):
+        _section(
+            console,
+            title,
+            [(count(len(each.students), "student"), each.question, each.shared) for each in clusters],
+        )
+    _section(console, "To review", [(each.report.student, " ".join(each.reasons)) for each in view.reviews])
+    _section(
+        console, "To mark", [(each.question, count(len(each.students), "answer")) for each in view.unmarked]
+    )
+    _section(
+        console,
+        "Packages that are not installed here",
+        [(name, f"needed by {count(students, 'student')}") for name, students in view.missing_packages],
+    )
+    _section(
+        console,
+        "Scores that moved",
+        [
+            (change.student, f"{points(change.before) or 'no score'} -> {points(change.after) or 'no score'}")
+            for change in results.moved
+        ],
+        limit=2 * _LISTED,
+    )
+    _section(console, "Warnings", [((warning, "yellow"),) for warning in results.warnings], limit=2 * _LISTED)
+
+
+def show_report(report: Report, console: Console) -> None:
+    """One student's pre-check."""
+    if report.status != "graded":
+        console.print(_text(console, f"{wording.standing(report)}. {report.problem or ''}", "bold red"))
+        return
+    width = max((len(question.id) for question in report.questions), default=0)
+    for question in report.questions:
+        name, gap = _text(console, question.id, "bold"), " " * (width - len(question.id) + 2)
+        mark = Text(*_MARKS[question.verdict])
+        console.print(Text.assemble(mark, "  ", name, gap, _text(console, _finding(question), "dim")))
+        if question.feedback and (question.diagnosis or question.verdict in ("partial", "wrong", "missing")):
+            console.print(Padding(_text(console, question.feedback), (0, 0, 0, 6), expand=False))
+    _section(console, "About the notebook", [(note,) for note in report.notes], limit=None)
+    console.print()
+    if any(question.verdict == "unchecked" for question in report.questions):
+        console.print(_text(console, wording.UNCHECKED))
+    console.print(_text(console, wording.check_summary(report), "bold"))
+
+
+def _finding(question: QuestionReport) -> str:
+    parts = [
+        "form only, value not checked"
+        if question.verdict == "unchecked"
+        else wording.verdict(question).lower()
+    ]
+    if question.diagnosis:
+        parts.append(question.diagnosis)
+    if question.cell and question.verdict != "correct":
+        parts.append(f"cell {question.cell}")
+    return ", ".join(parts)
+
+
+def _headline(results: ClassReport, view: Overview) -> Iterable[str]:
+    parts = [
+        f"{view.statuses[status]:,} {label.lower()}"
+        for status, label in wording.STATUSES.items()
+        if view.statuses[status]
+    ]
+    students, notebooks = count(len(results.reports), "student"), count(results.executed, "notebook")
+    yield f"{students}: {', '.join(parts) or 'none graded'}. Ran {notebooks}."
+    if view.scores:
+        yield f"Mean {points(view.mean)}, median {points(view.median)}, out of {points(results.max_score)}."
+    if view.provisional:
+        yield f"Not final until marked: {count(view.provisional, 'total')}."
+
+
+def _bar(console: Console, share: float) -> tuple[str, str]:
+    block = "#" if console.options.ascii_only else "■"
+    return block * (max(round(share * _BAR), 1) if share else 0), "cyan"
+
+
+def _section(console: Console, title: str, lines: Sequence[Line], limit: int | None = _LISTED) -> None:
+    if not lines:
+        return
+    shown = lines[:limit]
+    table = Table.grid(padding=(0, 2))
+    for _ in shown[0]:
+        table.add_column(overflow="fold")
+    for line in shown:
+        table.add_row(
+            *(_text(console, cell) if isinstance(cell, str) else _text(console, *cell) for cell in line)
+        )
+    console.print()
+    console.print(_text(console, title, "bold"))
+    console.print(Padding(table, (0, 0, 0, 2), expand=False))
+    if len(lines) > len(shown):
+        console.print(Text(f"  and {len(lines) - len(shown):,} more, on the class page", "dim"))
+
+
+def _text(console: Console, text: str, style: str = "") -> Text:
+    short = text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
+    return Text(printable(short, console.encoding), style)

@@ -1,0 +1,56 @@
+"""How every rendering words a score, a verdict and a status, so that they all agree."""
+
+from grader.reports.models import QuestionReport, Report, Status
+
+STATUSES: dict[Status, str] = {
+    "graded": "Graded",
+    "unreadable": "Unreadable",
+    "not_submitted": "Not submitted",
+    "grader_error": "Grader error",
+}
+_VERDICTS = {
+    "correct": "Correct",
+    "partial": "Partly right",
+    "wrong": "Wrong",
+    "missing": "Missing",
+    "manual": "Awaits a mark",
+    "unchecked": "Not checked",
+}
+UNCHECKED = (
+    "Only the form of an answer that is not checked was looked at. It is the same on all data, so checking "
+    "its value here would give it away. It may still be wrong."
+)
+
+
+def points(score: float | None) -> str:
+    """Four decimals at most, and nothing at all for a null score, which is not a zero."""
+    return "" if score is None else f"{round(score, 4) + 0.0:.4f}".rstrip("0").rstrip(".")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def awaits_mark(question: QuestionReport) -> bool:
+    return question.verdict == "manual" and question.score is None
+
+
+def verdict(question: QuestionReport) -> str:
+    marked = question.verdict == "manual" and question.score is not None
+    return "Marked" if marked else _VERDICTS[question.verdict]
+
+
+def standing(report: Report) -> str:
+    return "Awaits a mark" if report.status == "graded" and not report.final else STATUSES[report.status]
+
+
+def check_summary(report: Report) -> str:
+    """The last line of a pre-check. It counts answers, since a total would look like a grade."""
+    verdicts = [question.verdict for question in report.questions]
+    passed, unchecked, manual = map(verdicts.count, ("correct", "unchecked", "manual"))
+    parts = [f"{passed} of {count(len(verdicts) - unchecked - manual, 'checked answer')} correct"]
+    if unchecked:
+        parts.append(f"{unchecked} not checked")
+    if manual:
+        parts.append(f"{manual} for a person to mark")
+    return ", ".join(parts) + "."
