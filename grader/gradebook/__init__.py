@@ -1,0 +1,1 @@
+"""The SQLite store of a class: attempts, draws, runs and marks by hand."""

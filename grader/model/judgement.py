@@ -49,5 +49,6 @@ class Judged(Model):
     """What the student should know about the notebook as a whole."""
     flags: tuple[str, ...] = ()
     """Reasons for a person to look, beside those of single questions."""
+    missing_packages: tuple[str, ...] = ()
     plots: dict[str, FitPlot] = {}
     """By question, for fits that are not right."""

@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 from pydantic import Field
 
-from grader.model.base import Model
+from grader.model.base import Model, digest_of
 from grader.model.limits import Limits
 from grader.model.notebook import Notebook
 from grader.model.stored import ValueField, ValueModel
@@ -20,6 +20,10 @@ class DataFile:
     digest: str
     """Changes whenever the content does."""
     read: Callable[[], bytes]
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> "DataFile":
+        return cls(name, digest_of(content), lambda: content)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,124 @@
+"""Everything that was handed in, and which attempt counts for each student."""
+
+import sqlite3
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from grader.gradebook.database import Database
+from grader.gradebook.runs import BlobStore
+from grader.model.base import digest_of
+from grader.model.judgement import Judged
+from grader.model.runs import Work
+from grader.model.submission import Submission
+
+_COLUMNS = "attempts.id, submission, work, draw, run, basis, error"
+_COUNTING = f"SELECT {_COLUMNS} FROM counting JOIN attempts ON attempts.id = counting.attempt"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    id: int
+    submission: Submission
+    """Without its work, which `AttemptStore.work` loads."""
+    work: str | None
+    """The work's digest. None if it is unreadable."""
+    draw: int
+    run: str | None
+    basis: str | None
+    """Identifies the spec, data and software under which it was last judged. None if it has not been."""
+    error: str | None
+    """Why the grader failed on it."""
+
+
+def _attempt(row: sqlite3.Row) -> Attempt:
+    return Attempt(**{**row, "submission": Submission.model_validate_json(row["submission"])})
+
+
+def _time(submission: Submission) -> datetime | None:
+    if submission.local_time is not None:
+        # Only the order matters here, and one LMS gives all of its times in one zone.
+        return submission.local_time.replace(tzinfo=UTC)
+    return submission.submitted_at
+
+
+class AttemptStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._blobs = BlobStore(database)
+
+    def counting(self) -> list[Attempt]:
+        """The attempt that counts for each student."""
+        return [_attempt(row) for row in self._database.query(f"{_COUNTING} ORDER BY counting.student")]
+
+    def counting_ids(self) -> set[int]:
+        return {row[0] for row in self._database.query("SELECT attempt FROM counting")}
+
+    def get(self, attempt: int) -> Attempt:
+        return _attempt(self._database.query(f"SELECT {_COLUMNS} FROM attempts WHERE id = ?", attempt)[0])
+
+    def counting_for(self, student: str) -> Attempt | None:
+        rows = self._database.query(f"{_COUNTING} WHERE counting.student = ?", student)
+        return _attempt(rows[0]) if rows else None
+
+    def of_student(self, student: str) -> list[Attempt]:
+        rows = self._database.query(f"SELECT {_COLUMNS} FROM attempts WHERE student = ? ORDER BY id", student)
+        return [_attempt(row) for row in rows]
+
+    def work(self, digest: str) -> Work:
+        return Work.model_validate_json(self._blobs[digest])
+
+    def judged(self, attempt: Attempt) -> Judged | None:
+        text = self._database.value("SELECT judged FROM attempts WHERE id = ?", attempt.id)
+        return None if text is None else Judged.model_validate_json(text)
+
+    def add(self, submission: Submission, draw: int, origin: str) -> Attempt:
+        """Record a submission, unless it is known. `origin` identifies the place that it was read from."""
+        student = submission.student.id
+        bare = submission.model_copy(update={"work": None})
+        content = submission.work.model_dump_json().encode() if submission.work else None
+        work = digest_of(content) if content else None
+        with self._database.transaction():
+            same_work = [known for known in self.of_student(student) if known.work == work]
+            attempt = next((known for known in same_work if known.submission == bare), None)
+            if attempt is None:
+                if work and content:
+                    self._blobs.add(work, content)
+                # Work that was here before feedback went out cannot have learned from it.
+                draw = same_work[0].draw if same_work else draw
+                (row,) = self._database.query(
+                    "INSERT INTO attempts (student, submission, work, draw) VALUES (?, ?, ?, ?)"
+                    " RETURNING id, submission, work, draw, run, basis, error",
+                    *(student, bare.model_dump_json(), work, draw),
+                )
+                attempt = _attempt(row)
+            if self._counts(attempt, origin, seen_before=bool(work and same_work)):
+                self._database.query(
+                    "INSERT OR REPLACE INTO counting VALUES (?, ?, ?)", student, attempt.id, origin
+                )
+        return attempt
+
+    def _counts(self, attempt: Attempt, origin: str, *, seen_before: bool) -> bool:
+        student = attempt.submission.student.id
+        current = self.counting_for(student)
+        if current is None:
+            return True
+        new, old = _time(attempt.submission), _time(current.submission)
+        if new is not None and old is not None and new != old:
+            return new > old
+        if not seen_before or attempt.work == current.work:
+            return True
+        # Grading the first download again must not undo a resubmission that came by another way.
+        return bool(origin == self._database.value("SELECT origin FROM counting WHERE student = ?", student))
+
+    def record(self, attempt: Attempt, run: str, basis: str, judged: Judged) -> None:
+        self._database.query(
+            "UPDATE attempts SET run = ?, basis = ?, error = NULL, judged = ? WHERE id = ?",
+            *(run, basis, judged.model_dump_json(), attempt.id),
+        )
+
+    def record_error(self, attempt: Attempt, error: str) -> None:
+        self._database.query(
+            "UPDATE attempts SET run = NULL, basis = NULL, error = ?, judged = NULL WHERE id = ?",
+            error,
+            attempt.id,
+        )

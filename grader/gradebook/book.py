@@ -1,0 +1,84 @@
+"""A results folder's gradebook, held by one grader at a time."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from grader.errors import InputError
+from grader.files import discard_drafts
+from grader.gradebook.attempts import AttemptStore
+from grader.gradebook.database import Database
+from grader.gradebook.draws import DrawStore
+from grader.gradebook.marks import MarkStore
+from grader.gradebook.runs import RunStore
+from grader.gradebook.schema import MIGRATIONS
+
+FILE_NAME = "gradebook.sqlite"
+_OWN_NAMES = ("grades.csv", "index.html", "reports", "feedback")
+
+Setting = TypeVar("Setting", bound=BaseModel)
+
+
+class Gradebook:
+    def __init__(self, folder: Path, database: Database) -> None:
+        self.folder = folder
+        self.database = database
+        self.attempts = AttemptStore(database)
+        self.draws = DrawStore(database)
+        self.marks = MarkStore(database)
+        self.runs = RunStore(database)
+
+    def setting(self, name: str, model: type[Setting]) -> Setting | None:
+        text = self.database.value("SELECT value FROM settings WHERE name = ?", name)
+        return None if text is None else model.model_validate_json(text)
+
+    def keep(self, name: str, value: BaseModel) -> None:
+        self.database.query("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value.model_dump_json())
+
+    def written(self) -> dict[str, str]:
+        """For each student with files in the folder, the digest of what they were made from."""
+        return dict(self.database.query("SELECT student, digest FROM written"))  # type: ignore[arg-type]
+
+    def note_written(self, digests: dict[str, str | None]) -> None:
+        with self.database.transaction():
+            for student, digest in digests.items():
+                self.database.query("DELETE FROM written WHERE student = ?", student)
+                if digest is not None:
+                    self.database.query("INSERT INTO written VALUES (?, ?)", student, digest)
+
+
+@contextmanager
+def open_gradebook(folder: Path, *, create: bool = False) -> Iterator[Gradebook]:
+    if not (folder / FILE_NAME).is_file():
+        if not create:
+            raise InputError(f"{folder} holds no gradebook. Give the folder that `grader grade --out` wrote.")
+        _prepare(folder)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / f"{FILE_NAME}.lock", timeout=2))
+        except Timeout:
+            raise InputError(
+                f"Another grader is working in {folder}. Wait for it to finish, or stop it, and try again."
+            ) from None
+        discard_drafts(folder)
+        yield Gradebook(folder, stack.enter_context(closing(Database(folder / FILE_NAME, MIGRATIONS))))
+
+
+def _prepare(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. The results need a folder.")
+    if taken := [name for name in _OWN_NAMES if (folder / name).exists()]:
+        raise InputError(
+            f"{folder} has no gradebook, but holds `{taken[0]}`, which grading would overwrite. "
+            "Choose another folder for the results."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    # The gradebook holds the hidden draw, and the rest holds grades: neither belongs in a commit.
+    ignore = folder / ".gitignore"
+    names = (f"{FILE_NAME}*", *_OWN_NAMES, *(() if ignore.exists() else (ignore.name,)))
+    with ignore.open("a", encoding="utf-8") as file:
+        file.write("".join(f"\n/{name}" for name in names) + "\n")

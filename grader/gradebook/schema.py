@@ -1,0 +1,56 @@
+"""The gradebook's format versions. A released one never changes: the next change is a new entry."""
+
+from grader.gradebook.database import Migration
+
+RUN_TABLES: Migration = (
+    "CREATE TABLE blobs (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE runs (digest TEXT PRIMARY KEY, run TEXT NOT NULL, transcript BLOB NOT NULL)",
+)
+
+MIGRATIONS: tuple[Migration, ...] = (
+    (
+        *RUN_TABLES,
+        "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        """CREATE TABLE draws (
+            number INTEGER PRIMARY KEY,
+            seed TEXT NOT NULL,
+            seen INTEGER NOT NULL DEFAULT 0
+        )""",
+        """CREATE TABLE columns (
+            draw INTEGER NOT NULL REFERENCES draws,
+            data TEXT NOT NULL,
+            column BLOB,
+            PRIMARY KEY (draw, data)
+        )""",
+        """CREATE TABLE attempts (
+            id INTEGER PRIMARY KEY,
+            student TEXT NOT NULL,
+            submission TEXT NOT NULL,
+            work TEXT REFERENCES blobs,
+            draw INTEGER NOT NULL REFERENCES draws,
+            run TEXT REFERENCES runs,
+            basis TEXT,
+            error TEXT,
+            judged TEXT
+        )""",
+        "CREATE INDEX attempts_by_student ON attempts (student)",
+        """CREATE TABLE counting (
+            student TEXT PRIMARY KEY,
+            attempt INTEGER NOT NULL REFERENCES attempts,
+            origin TEXT NOT NULL
+        )""",
+        """CREATE TABLE marks (
+            id INTEGER PRIMARY KEY,
+            student TEXT NOT NULL,
+            question TEXT NOT NULL,
+            points REAL,
+            note TEXT NOT NULL,
+            author TEXT NOT NULL,
+            made_at TEXT NOT NULL,
+            work TEXT
+        )""",
+        "CREATE INDEX marks_by_student ON marks (student)",
+        "CREATE TABLE extensions (student TEXT PRIMARY KEY, due TEXT NOT NULL)",
+        "CREATE TABLE written (student TEXT PRIMARY KEY, digest TEXT NOT NULL)",
+    ),
+)
