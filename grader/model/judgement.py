@@ -29,7 +29,8 @@ class Judgement(Model):
 class FitPlot(Model):
     """A student's predictions beside the right ones."""
 
-    style: Literal["line", "categories"]
+    style: Literal["line", "categories", "scatter"]
+    """`scatter` is for several features: `x` is then the right prediction for each of some rows."""
     x_label: str
     y_label: str
     x: tuple[float, ...]
