@@ -1,0 +1,128 @@
+"""Reading an assignment from its folder."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from grader.assignment.assignment import Assignment
+from grader.assignment.dataset import Dataset
+from grader.assignment.finding import (
+    SPEC_NAME,
+    course_of,
+    find_folder,
+    find_reference,
+    list_assignments,
+    shown,
+)
+from grader.assignment.folders import bundled_root, cache_dir, state_dir
+from grader.assignment.helpers import imported_modules
+from grader.assignment.markers import cut_solutions
+from grader.assignment.problems import describe
+from grader.assignment.secret import secret_folder
+from grader.assignment.spec import Spec
+from grader.errors import InputError, SpecError, UnreadableError, did_you_mean
+from grader.model.notebook import Notebook
+from grader.model.reading import read_notebook
+from grader.model.runs import Work
+
+__all__ = ["list_assignments", "load_assignment", "parse_spec"]
+
+_MAX_SPEC_CHARACTERS = 1_000_000
+
+
+def load_assignment(name_or_path: str | Path, *, data: Path | None = None) -> Assignment:
+    """The assignment of that name or in that folder. `data` replaces the content of its data file."""
+    try:
+        return _load(find_folder(name_or_path), data)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def parse_spec(text: str, where: str | Path) -> Spec:
+    """Raises SpecError, with a line for each problem that begins with `where`."""
+    if len(text) > _MAX_SPEC_CHARACTERS:
+        raise SpecError(
+            f"{where} has over {_MAX_SPEC_CHARACTERS:,} characters, which is too long for a spec."
+        )
+    try:
+        return Spec.model_validate(tomllib.loads(text.removeprefix("\ufeff")))
+    except ValidationError as error:
+        raise SpecError(describe(error, str(where))) from error
+    except (ValueError, RecursionError) as error:
+        raise SpecError(f"{where} is not valid TOML: {error}.") from error
+
+
+def _load(folder: Path, data: Path | None) -> Assignment:
+    spec_path = folder / SPEC_NAME
+    spec = _read_spec(spec_path)
+    reference_path = find_reference(folder)
+    reference = _read_reference(reference_path)
+    cut = cut_solutions(reference, shown(reference_path))
+    course = course_of(reference_path)
+    files = {name: _beside(spec_path, name, "`files`").read_bytes() for name in spec.files}
+    return Assignment(
+        name=folder.name,
+        folder=folder,
+        spec_path=spec_path,
+        reference_path=reference_path,
+        course=course,
+        spec=spec,
+        reference=Work(notebook=reference, files=files | imported_modules(reference, folder)),
+        handout=cut.handout,
+        setup=cut.setup,
+        data=_dataset(spec, spec_path, data),
+        private_paths=_private_paths(spec_path, reference_path, course),
+        helpers=files | imported_modules(cut.handout, folder),
+    )
+
+
+def _read_spec(path: Path) -> Spec:
+    try:
+        return parse_spec(path.read_text(encoding="utf-8"), shown(path))
+    except UnicodeDecodeError as error:
+        raise SpecError(f"{shown(path)} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _read_reference(path: Path) -> Notebook:
+    try:
+        return read_notebook(path.read_bytes(), path.name)
+    except UnreadableError as error:
+        raise SpecError(f"{shown(path)}: {error}") from error
+
+
+def _dataset(spec: Spec, spec_path: Path, replacement: Path | None) -> Dataset | None:
+    if spec.data is None:
+        if replacement is not None:
+            raise InputError(f"{shown(spec_path)} has no [data] table, so {replacement} replaces nothing.")
+        return None
+    if replacement is not None:
+        if not replacement.is_file():
+            raise InputError(f"The data file {replacement} does not exist, or is not a file.")
+        return Dataset(replacement.resolve(), spec.data, where=str(replacement))
+    where = f"{shown(spec_path)}, [data], {spec.data.file}"
+    source = _beside(spec_path, spec.data.generator or spec.data.file, "[data]")
+    return Dataset(source, spec.data, generated=spec.data.generator is not None, where=where)
+
+
+def _beside(spec_path: Path, name: str, setting: str) -> Path:
+    names = [path.name for path in spec_path.parent.iterdir() if path.is_file()]
+    # By the exact name, so that a spec written on a Mac also works where case matters.
+    if name not in names:
+        hint = did_you_mean(name, names) or " Put it there."
+        raise SpecError(f"{shown(spec_path)}, {setting}: there is no `{name}` beside the spec.{hint}")
+    return spec_path.parent / name
+
+
+def _private_paths(spec_path: Path, reference_path: Path, course: Path | None) -> tuple[Path, ...]:
+    roots = (reference_path.parent.parent, bundled_root())
+    paths = (
+        spec_path,
+        reference_path,
+        spec_path.parent,
+        *(root / name for root in roots for name in ("assignments", "reference")),
+        secret_folder(course),
+        state_dir(),
+        cache_dir(),
+    )
+    return tuple(dict.fromkeys(path.resolve() for path in paths if path.exists()))

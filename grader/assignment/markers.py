@@ -1,0 +1,116 @@
+"""Cutting the solutions out of a reference."""
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass
+
+from grader.errors import SpecError
+from grader.model.notebook import Cell, Notebook
+
+CODE_PLACEHOLDER = "# Your code here"
+ANSWER_PLACEHOLDER = "*Write your answer here.*"
+
+_MARKER = re.compile(
+    r"(?P<indent>[ \t]*)(?:#+|<!--|===)\s*(?P<edge>BEGIN|END)[ _-]?"
+    r"(?P<region>SOLUTION(?: NO PROMPT)?|HIDDEN(?: TESTS)?|MARK SCHEME)S?[\s#=:.]*(?:-->)?\s*",
+    re.IGNORECASE,
+)
+# Whatever was meant as a marker and is not one would leave a solution in the handout.
+_NEAR_MARKER = re.compile(r"(?i:(?:#|<!--)\s*(?:BEGIN|START|END)[ _-]*(?:OF )?SOLU)|#\s*SOLUTION\b")
+_MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Cut:
+    handout: Notebook
+    setup: tuple[str, ...]
+
+
+def cut_solutions(reference: Notebook, where: str) -> Cut:
+    cells: list[Cell] = []
+    setup: list[str] = []
+    reached_work = False
+    for number, cell in enumerate(reference.cells, start=1):
+        source, has_work = _cut_cell(cell, f"{where}, cell {number}")
+        if not source.strip():
+            continue
+        cells.append(Cell(kind=cell.kind, source=source))
+        if cell.kind == "code":
+            reached_work |= has_work
+            if not reached_work:
+                setup.append(source)
+    # With no marker the whole solution would count as setup, which runs where submissions are forked from.
+    return Cut(Notebook(cells=tuple(cells)), tuple(setup) if reached_work else ())
+
+
+def has_solution(notebook: Notebook) -> bool:
+    """Whether any line is a marker."""
+    return any(_MARKER.fullmatch(line) for cell in notebook.cells for line in cell.source.split("\n"))
+
+
+def _cut_cell(cell: Cell, where: str) -> tuple[str, bool]:
+    """What students see of a cell, and whether it leaves them anything to write."""
+    kept: list[str] = []
+    opened: list[tuple[str, int]] = []
+    has_work = marked = False
+    for number, line in enumerate(cell.source.split("\n"), start=1):
+        marker = _MARKER.fullmatch(line)
+        if marker is None:
+            if not opened:
+                _refuse_near_marker(line, cell, f"{where}, line {number}")
+                kept.append(line)
+            continue
+        marked = True
+        region = marker["region"].upper()
+        name = region.removesuffix(" NO PROMPT").removesuffix(" TESTS")
+        if marker["edge"].upper() == "END":
+            if not opened or opened.pop()[0] != name:
+                raise SpecError(f"{where}, line {number}: `END {name}` has no `BEGIN {name}` before it.")
+            continue
+        if any(name == outer for outer, _ in opened):
+            break
+        if not opened and name == "SOLUTION":
+            has_work = True
+            if region == name:
+                kept.append(_placeholder(cell, marker["indent"]))
+        opened.append((name, number))
+    if opened:
+        name, number = opened[-1]
+        raise SpecError(
+            f"{where}, line {number}: `BEGIN {name}` is not closed. Add `END {name}` in this cell."
+        )
+    if not marked:
+        return cell.source, False
+    source = "\n".join(kept).strip("\n").rstrip()
+    if cell.kind == "code" and not _parses(source) and _parses(cell.source):
+        raise SpecError(
+            f"{where}: what is left without the solution is not valid Python. "
+            "Put the markers around whole statements, indented as those are."
+        )
+    return source, has_work
+
+
+def _refuse_near_marker(line: str, cell: Cell, where: str) -> None:
+    is_heading = cell.kind != "code" and line.lstrip("# ").startswith("SOLUTION")
+    if _NEAR_MARKER.search(line) and not is_heading:
+        raise SpecError(
+            f"{where}: `{line.strip()}` looks like a marker and is not one. "
+            "Write `# BEGIN SOLUTION` and `# END SOLUTION`, each on a line of its own."
+        )
+
+
+def _placeholder(cell: Cell, indent: str) -> str:
+    if cell.kind != "code":
+        return ANSWER_PLACEHOLDER
+    # No `answer = ...` is left behind: it would overwrite an answer that a student gave in an earlier cell.
+    return f"{indent}...  {CODE_PLACEHOLDER}" if indent else CODE_PLACEHOLDER
+
+
+def _parses(source: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(_MAGIC.sub(r"\1pass", source))
+    except (SyntaxError, ValueError):
+        return False
+    return True
