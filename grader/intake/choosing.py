@@ -1,0 +1,130 @@
+"""Among the files of one attempt, the notebook that answers the assignment."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from grader.errors import UnreadableError
+from grader.intake.companions import imported
+from grader.intake.contents import Listing, kind_of_file
+from grader.intake.names import is_superseded, kind_of, original, stem, words
+from grader.intake.tree import File
+from grader.intake.wanted import Wanted
+from grader.model.notebook import Notebook
+from grader.model.reading import MAX_NOTEBOOK_BYTES, MB, read_notebook
+
+MAX_CANDIDATES = 200
+MAX_CANDIDATE_BYTES = 256 * MB
+
+
+@dataclass(frozen=True)
+class Candidate:
+    path: PurePosixPath
+    notebook: Notebook
+    is_script: bool
+    answered: int
+
+
+@dataclass(frozen=True)
+class Choice:
+    best: Candidate
+    notes: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+
+
+def read_file(file: File) -> Notebook:
+    return read_notebook(file.read(MAX_NOTEBOOK_BYTES), file.name)
+
+
+def choose(listing: Listing, wanted: Wanted) -> Choice:
+    """Raises UnreadableError, with the reason, if there is nothing to grade."""
+    candidates, problems = _read_candidates(listing, wanted)
+    if not candidates:
+        raise UnreadableError(" ".join(problems[:3]) or _no_notebook(listing))
+    modules = imported(source for c in candidates if not c.is_script for source in c.notebook.code().values())
+    own = [c for c in candidates if not (c.is_script and stem(original(c.path.name)[0]) in modules)]
+    # Of equals, `max` takes the first, and the newest come last.
+    best = max(reversed(own), key=lambda candidate: _merit(candidate, wanted))
+    if problems and wanted.variables and not max(c.answered for c in candidates):
+        # The answers are probably in the file that cannot be read, and a zero for the other would be wrong.
+        raise UnreadableError(" ".join(problems[:3]))
+
+    flags = [f"{problem} {best.path} was graded." for problem in problems[:3]]
+    others = [c for c in own if c is not best and (c.answered or not c.is_script)]
+    notes = [f"{best.path} was graded, and not {listed(c.path for c in others)}."] if others else []
+    rivals = [c.path for c in others if _is_rival(c, best, wanted)]
+    if rivals:
+        flags.append(
+            f"{best.path} was graded, but there are other answers in {listed(rivals)}. Check the choice. "
+            "If these are different students' files, give their folder as a path of its own."
+        )
+    if wanted.variables and not best.answered and len(listing) > 1 and best.is_script:
+        flags.append(f"There is no notebook. {best.path} was graded, but seems not to answer the assignment.")
+    return Choice(best, tuple(notes), tuple(flags))
+
+
+def listed(things: Iterable[object], most: int = 5) -> str:
+    names = [str(thing) for thing in things]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _read_candidates(listing: Listing, wanted: Wanted) -> tuple[list[Candidate], list[str]]:
+    kinds = [(path, file, kind_of_file(file)) for path, file in listing]
+    problems = [f"{path} {file.refusal}" for path, file in listing if _matters(file, wanted)]
+    files = [
+        (p, file, kind) for p, file, kind in kinds if kind in ("notebook", "script") and not file.refusal
+    ]
+    if len(files) > MAX_CANDIDATES:
+        files = [entry for entry in files if entry[2] == "notebook"] or files
+    size = sum(file.size for _, file, _ in files if file.size <= MAX_NOTEBOOK_BYTES)
+    if len(files) > MAX_CANDIDATES or size > MAX_CANDIDATE_BYTES:
+        raise UnreadableError(
+            f"The submission is over the limit of {MAX_CANDIDATES} notebooks, or of "
+            f"{MAX_CANDIDATE_BYTES // MB} MB between them. Hand in only the one to be graded."
+        )
+    candidates = []
+    for path, file, kind in files:
+        try:
+            notebook = read_file(file)
+        except UnreadableError as error:
+            # An empty `__init__.py` is no sign of lost work.
+            if kind == "notebook" or file.size or len(files) == 1:
+                problems.append(str(error))
+        else:
+            candidates.append(Candidate(path, notebook, kind == "script", wanted.answered(notebook)))
+    return candidates, problems
+
+
+def _matters(file: File, wanted: Wanted) -> bool:
+    """A link to the data is an ordinary thing to find in a student's folder."""
+    return bool(file.refusal) and not (wanted.is_data(file.name) or file.name == "data")
+
+
+def _merit(candidate: Candidate, wanted: Wanted) -> tuple[int, ...]:
+    name = candidate.path.name
+    return (
+        candidate.answered,
+        not candidate.is_script,
+        not is_superseded(str(candidate.path)),
+        "final" in words(name),
+        original(name)[1],
+        words(stem(name)) == words(wanted.assignment_name),
+        -len(candidate.path.parts),
+    )
+
+
+def _is_rival(other: Candidate, best: Candidate, wanted: Wanted) -> bool:
+    """A script beside a notebook is its export, and a notebook with few of the answers is a draft."""
+    if other.is_script and not best.is_script:
+        return False
+    if list(other.notebook.code().values()) == list(best.notebook.code().values()):
+        return False
+    could_add = other.answered > 0 and best.answered < len(wanted.variables)
+    return other.answered == best.answered or could_add
+
+
+def _no_notebook(listing: Listing) -> str:
+    if not listing:
+        return "The submission holds no files."
+    paths = sorted((path for path, _ in listing), key=lambda path: kind_of(path.name) != "document")
+    return f"The submission holds no notebook, only {listed(paths)}. Hand in the .ipynb file, or a zip of it."

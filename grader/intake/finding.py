@@ -1,0 +1,112 @@
+"""Turns the paths that a TA gives into one entry for each student."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from grader.errors import InputError
+from grader.intake.attempts import Attempt
+from grader.intake.identity import name_students
+from grader.intake.layout import Survey
+from grader.intake.names import printable
+from grader.intake.reading import read_attempts
+from grader.intake.tree import Folder, Node, on_disk
+from grader.intake.wanted import Wanted
+from grader.model.submission import Student, Submission
+
+__all__ = ["Entry", "Intake", "Wanted", "find_submissions"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    student: Student
+    _attempts: list[Attempt] = field(repr=False)
+    _wanted: Wanted = field(repr=False)
+    _ids: dict[str, str] = field(repr=False)
+    _clash: str | None = field(repr=False)
+
+    def read(self) -> Submission:
+        """Safe to call from many threads, while the Intake is open. A bad file gives a `problem`."""
+        submission = read_attempts(self.student, self._attempts, self._wanted)
+        group = tuple(self._ids[account] for account in self._attempts[0].group)
+        flags = (*submission.flags, *filter(None, [self._clash]))
+        return submission.model_copy(update={"group": group, "flags": flags})
+
+
+@dataclass(frozen=True)
+class Intake:
+    entries: list[Entry]
+    """In order of id."""
+    warnings: list[str]
+    _archives: ExitStack = field(repr=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._archives.close()
+
+
+def find_submissions(
+    paths: Sequence[Path], wanted: Wanted, *, skip: Sequence[Path] = (), known: Iterable[Student] = ()
+) -> Intake:
+    """Raises InputError for a path that is not there or holds nobody's work.
+
+    Whatever lies in `skip` is not looked at. Students who are `known` from earlier runs keep their ids.
+    """
+    with ExitStack() as stack:
+        survey = Survey(wanted, stack)
+        _survey_paths(survey, paths, {path.resolve() for path in skip})
+        people = _by_person(survey.attempts)
+        named = name_students([attempts[0] for attempts in people], known)
+        ids: dict[str, str] = {}
+        entries = []
+        for attempts, (student, clash) in zip(people, named, strict=True):
+            if attempts[0].account and student.lms == "gradescope":
+                ids[attempts[0].account] = student.id
+            entries.append(Entry(student, attempts, wanted, ids, clash))
+        return Intake(sorted(entries, key=lambda entry: entry.student.id), survey.warnings, stack.pop_all())
+
+
+def _survey_paths(survey: Survey, paths: Sequence[Path], skip: set[Path]) -> None:
+    given = {}
+    for path in paths:
+        try:
+            given[path.resolve(strict=True)] = path
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"{path}: there is no such file or folder, or it cannot be reached.") from error
+
+    # Files that a shell expanded from one folder are read together, as they would be in that folder.
+    batches: dict[tuple[Path, bool], list[Node]] = {}
+    for real, path in given.items():
+        node = on_disk(real, skip | (given.keys() - {real}) if real.is_dir() else ())
+        if isinstance(node, Folder):
+            batches[real, True] = [node]
+        else:
+            batches.setdefault((real.parent, False), []).append(replace(node, name=printable(path.name)))
+
+    empty = []
+    for (where, is_folder), nodes in batches.items():
+        before = len(survey.attempts)
+        folder = nodes[0] if is_folder else on_disk(where, skip)
+        if isinstance(folder, Folder) and is_folder:
+            survey.add_folder(folder)
+        elif isinstance(folder, Folder):
+            survey.add_files(folder, nodes, alone=len(given) == 1)
+        if len(survey.attempts) == before and not (is_folder and any(where in p.parents for p in given)):
+            empty.append(given[where] if is_folder else where / nodes[0].name)
+    if empty and (not survey.attempts or any(path.is_dir() for path in empty)):
+        raise InputError(
+            f"{empty[0]}: found no submission. Give notebooks, a folder of them, or an LMS's download."
+        )
+
+
+def _by_person(attempts: list[Attempt]) -> list[list[Attempt]]:
+    """Each student's attempts, the newest first. Where the LMS gives no order, a later path is newer."""
+    people: dict[object, list[Attempt]] = {}
+    for attempt in reversed(attempts):
+        person = (attempt.student.lms, attempt.account) if attempt.account else attempt
+        people.setdefault(person, []).append(attempt)
+    return [sorted(theirs, key=lambda attempt: -attempt.order) for theirs in people.values()]

@@ -1,0 +1,94 @@
+"""Gives each student an id that is safe as a file's name anywhere, and that no classmate has."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+
+from grader.intake.attempts import Attempt
+from grader.intake.choosing import listed
+from grader.intake.names import folded, kind_of, printable, stem
+from grader.model.base import digest_of
+from grader.model.submission import Student
+
+MAX_ID_BYTES = 120
+_RESERVED = re.compile(r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)", re.IGNORECASE)
+
+
+def safe_id(label: str) -> str:
+    name = re.sub(r'[<>:"/\\|?*]', "_", printable(label)).strip(" .") or "_"
+    if _RESERVED.match(name):
+        name = f"_{name}"
+    data = name.encode()
+    if len(data) > MAX_ID_BYTES:
+        # The end is kept, since that is where an LMS's id stands.
+        start, end = data[:70].decode(errors="ignore"), data[-40:].decode(errors="ignore")
+        name = f"{start}~{digest_of(name)[:8]}~{end}"
+    return name
+
+
+def name_students(attempts: Sequence[Attempt], known: Iterable[Student]) -> list[tuple[Student, str | None]]:
+    """For one attempt of each student: who they are, and a flag if another would have had their id.
+
+    Students who are `known` keep their id, though the LMS has since changed their name.
+    """
+    known = list(known)
+    by_account = {_account(student): student.id for student in known if student.lms_id}
+    spelling = {folded(student.id): student.id for student in known}
+    owners = {folded(student.id): _account(student) for student in known if student.lms_id}
+
+    claims: dict[str, list[Attempt]] = {}
+    first_choice: dict[Attempt, str] = {}
+    for attempt in sorted(attempts, key=_seniority):
+        first_choice[attempt] = by_account.get(_account(attempt.student)) or safe_id(attempt.student.id)
+        claims.setdefault(folded(first_choice[attempt]), []).append(attempt)
+
+    taken: set[str] = set()
+    named: dict[Attempt, tuple[Student, str | None]] = {}
+    for plain, rivals in claims.items():
+        places = Counter(rival.place for rival in rivals)
+        for attempt in rivals:
+            options = _other_ids(first_choice[attempt], attempt, by_place=places[attempt.place] == 1)
+            chosen = first_choice[attempt]
+            theirs = attempt.account is None or owners.get(plain) in (None, _account(attempt.student))
+            # A file that once had to share a name keeps the one that it got then, also when it comes alone.
+            was_renamed = folded(f"{chosen}-{attempt.place}") in spelling
+            if plain in taken or not theirs or was_renamed or (len(places) > 1 and not attempt.account):
+                chosen = next(o for o in options if folded(o) not in taken and folded(o) not in claims)
+            taken.add(folded(chosen))
+            student = attempt.student.model_copy(update={"id": spelling.get(folded(chosen), chosen)})
+            named[attempt] = student, _clash(attempt, rivals, first_choice[attempt])
+    return [named[attempt] for attempt in attempts]
+
+
+def _account(student: Student) -> tuple[str | None, ...]:
+    return student.lms, student.email.casefold() if student.email else student.lms_id
+
+
+def _file(attempt: Attempt) -> str:
+    return (attempt.nodes[0].name if attempt.nodes else "") or attempt.student.id
+
+
+def _seniority(attempt: Attempt) -> tuple[bool, bool, str, str]:
+    """Independent of the order in which the paths were given."""
+    return not attempt.account, kind_of(_file(attempt)) != "notebook", attempt.place, _file(attempt)
+
+
+def _other_ids(first: str, attempt: Attempt, by_place: bool) -> Iterator[str]:
+    file = _file(attempt)
+    if by_place and attempt.place:
+        yield safe_id(f"{first}-{attempt.place}")
+    if kind_of(file) != "notebook" and (extension := file.removeprefix(stem(file)).strip(".")):
+        yield safe_id(f"{first}-{extension}")
+    for number in count():
+        yield safe_id(f"{first}-{digest_of(attempt.place, file, attempt.account or '', str(number))[:6]}")
+
+
+def _clash(attempt: Attempt, rivals: list[Attempt], name: str) -> str | None:
+    if len(rivals) == 1:
+        return None
+    others = listed(f"{other.place}/{_file(other)}" for other in rivals[:6] if other is not attempt)
+    return (
+        f"{attempt.place}/{_file(attempt)} would share the name `{name}` with {others}. "
+        "Each is graded under a name of its own. Check whose they are."
+    )

@@ -1,0 +1,128 @@
+"""Finds the attempts in a folder or a zip, by telling what holds a class from what holds one student."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from grader.errors import UnreadableError
+from grader.intake.archives import CLASS_ARCHIVE, MAX_NESTED_ARCHIVES, STUDENT_ARCHIVE, open_zip
+from grader.intake.attempts import Attempt
+from grader.intake.choosing import choose, listed
+from grader.intake.contents import Contents
+from grader.intake.lms.systems import lms_attempts
+from grader.intake.loose import students_among
+from grader.intake.names import is_class, kind_of, personal_words, stem
+from grader.intake.tree import File, Folder, Node
+from grader.intake.wanted import Wanted
+from grader.model.submission import Student
+
+MAX_WRAPPERS = 6
+_SAMPLE = 12
+
+
+class Survey:
+    """Gathers attempts and warnings. The archives that hold a class stay open until `stack` is closed."""
+
+    def __init__(self, wanted: Wanted, stack: ExitStack) -> None:
+        self.attempts: list[Attempt] = []
+        self.warnings: list[str] = []
+        self._wanted, self._stack = wanted, stack
+
+    def add_folder(self, folder: Folder) -> None:
+        """A folder that the TA named holds a class, unless it is one student's clone."""
+        if folder.has(".git") and folder.children and not any(map(self._owner, self._students(folder))):
+            self.attempts.append(Attempt(Student(id=folder.name), [replace(folder, name="")]))
+        else:
+            self._add_class(folder, folder.children, depth=0, archives=0)
+
+    def add_files(self, parent: Folder, files: list[Node], *, alone: bool) -> None:
+        """Files that the TA named. A zip that cannot be opened stops the command if it may be the class."""
+        for file in files:
+            if isinstance(file, File) and _is_zip(file) and (alone or is_class(file.name)):
+                with open_zip(file, CLASS_ARCHIVE):
+                    pass
+        self._add_class(parent, files, depth=0, archives=0, named=True)
+
+    def _add_class(
+        self, folder: Folder, nodes: list[Node], depth: int, archives: int, named: bool = False
+    ) -> None:
+        attempts, rest = lms_attempts(nodes)
+        students = students_among(rest, self._wanted)
+        alone = not attempts and (len(students) == 1 or (named and all(map(_is_zip, students))))
+        for node in students:
+            if not self._add_if_class(node, depth + 1, archives, alone):
+                own = isinstance(node, Folder) or _is_zip(node)
+                content = replace(node, name="") if isinstance(node, Folder) else node
+                attempts.append(Attempt(Student(id=_label(node)), [content], beside=None if own else folder))
+        for attempt in attempts:
+            attempt.place = folder.name
+        self.attempts += attempts
+        taken = set(students)
+        skipped = [node.name for node in rest if node not in taken and not self._is_expected(node)]
+        if skipped:
+            self.warnings.append(f"{folder.name}: not taken for a student's work: {listed(skipped, 20)}.")
+
+    def _is_expected(self, node: Node) -> bool:
+        return node.name == "index.html" or self._wanted.is_data(node.name)
+
+    def _add_if_class(self, node: Node, depth: int, archives: int, alone: bool) -> bool:
+        archives += _is_zip(node)
+        if depth > MAX_WRAPPERS or archives > MAX_NESTED_ARCHIVES:
+            return False
+        with ExitStack() as stack:
+            folder = self._opened(node, stack, alone)
+            if folder is None or not self._holds_class(folder, _label(node), depth, alone):
+                return False
+            self._stack.push(stack.pop_all())
+        self._add_class(folder, folder.children, depth, archives)
+        return True
+
+    def _opened(self, node: Node, stack: ExitStack, alone: bool) -> Folder | None:
+        if isinstance(node, Folder):
+            return node
+        if _is_zip(node):
+            limits = CLASS_ARCHIVE if alone or is_class(node.name) else STUDENT_ARCHIVE
+            # Taken for a student's, it is reported as unreadable, with the reason.
+            with suppress(UnreadableError):
+                return stack.enter_context(open_zip(node, limits))
+        return None
+
+    def _holds_class(self, folder: Folder, label: str, depth: int, alone: bool) -> bool:
+        """Among other students, a folder is one more unless its name or an LMS's names say otherwise."""
+        likely = alone or is_class(label)
+        impersonal = not personal_words(label, self._wanted.assignment_name)
+        attempts, rest = lms_attempts(folder.children)
+        # One file with a Canvas name is as likely to be a student's own, filed in their folder.
+        if attempts and (likely or len({attempt.account for attempt in attempts}) > 1):
+            return True
+        if any(attempt.student.lms != "canvas" for attempt in attempts):
+            return True
+        students = students_among(rest, self._wanted) if likely or len(rest) == 1 else []
+        if likely and impersonal and any(map(self._owner, students)):
+            return True
+        if len(students) == 1 and depth < MAX_WRAPPERS and (likely or isinstance(students[0], Folder)):
+            with ExitStack() as stack:
+                inner = self._opened(students[0], stack, alone)
+                inner_label = f"{label} {_label(students[0])}"
+                return inner is not None and self._holds_class(inner, inner_label, depth + 1, likely)
+        owners = {self._owner(node, label) for node in students[:_SAMPLE] if self._answers(node)}
+        return len(owners - {frozenset()}) > 1
+
+    def _students(self, folder: Folder) -> list[Node]:
+        return students_among(folder.children, self._wanted)
+
+    def _owner(self, node: Node, context: str = "") -> frozenset[str]:
+        return personal_words(_label(node), f"{self._wanted.assignment_name} {context}")
+
+    def _answers(self, node: Node) -> bool:
+        with ExitStack() as stack, suppress(UnreadableError):
+            choice = choose(Contents(self._wanted, stack).list([node]), self._wanted)
+            return bool(choice.best.answered) or not self._wanted.variables
+        return False
+
+
+def _label(node: Node) -> str:
+    return node.name if isinstance(node, Folder) else stem(node.name)
+
+
+def _is_zip(node: Node) -> bool:
+    return isinstance(node, File) and kind_of(node.name) == "zip"

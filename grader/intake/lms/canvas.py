@@ -1,0 +1,55 @@
+"""Canvas: `sortname[_LATE]_userid_attachmentid_file`, flat, with each student's latest attempt only."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.intake.attempts import Attempt
+from grader.intake.names import is_homework, original
+from grader.intake.tree import Node
+from grader.model.submission import Student
+
+_FILE = r"_(?:(?P<attachment>[1-9]\d{0,19})_(?P<file>.+)|(?P<entry>(?:text|link)\.html))"
+_ANONYMOUS = re.compile(r"(?P<late>LATE_)?anon_(?P<id>[A-Za-z0-9]+)" + _FILE)
+_NAMED = re.compile(r"(?P<name>.+?)(?P<late>_LATE|_late)?_(?P<id>[1-9]\d*)" + _FILE)
+_DATE = re.compile(r"_20\d\d_\d\d?_\d\d?(?!\d)|_\d\d?_\d\d?_20\d\d(?!\d)")
+
+
+def read(nodes: Sequence[Node]) -> tuple[list[Attempt], set[Node]]:
+    named = {node: found for node in nodes if (found := _parse(node.name))}
+    # Canvas numbers every upload afresh, so names that share both numbers are a class's own convention.
+    uses = Counter((found["id"], found["attachment"]) for found in _distinct_uploads(named))
+    named = {node: found for node, found in named.items() if uses[found["id"], found["attachment"]] <= 1}
+
+    attempts: dict[tuple[str, bool, bool], Attempt] = {}
+    resent: set[tuple[str, str]] = set()
+    for node, found in sorted(named.items(), key=lambda item: -int(item[1]["attachment"] or 0)):
+        user, late, name = found["id"], bool(found["late"]), found.groupdict().get("name")
+        file = found["file"] or found["entry"]
+        student = Student(id=f"{name or 'anon'}_{user}", name=name, lms="canvas", lms_id=user)
+        # Two downloads unpacked into one folder leave `hw.ipynb` beside its successor, `hw-1.ipynb`.
+        attempt = attempts.setdefault(
+            (user, late, (user, file) in resent),
+            Attempt(student, account=user, order=int(found["attachment"] or 0), marked_late=late),
+        )
+        attempt.nodes.insert(0, replace(node, name=file))
+        resent.add((user, original(file)[0]))
+    return list(attempts.values()), set(named)
+
+
+def _parse(name: str) -> re.Match[str] | None:
+    found = _NAMED.fullmatch(name)
+    if found and (is_homework(found["name"]) or _DATE.match(name, found.start("id") - 1)):
+        return None
+    return _ANONYMOUS.fullmatch(name) or found
+
+
+def _distinct_uploads(named: dict[Node, re.Match[str]]) -> list[re.Match[str]]:
+    """One upload may be there twice: late in one download only, or as a zip and the folder made from it."""
+    uploads = {
+        (found["id"], found["attachment"], found["file"].partition(".")[0]): found
+        for found in named.values()
+        if found["attachment"]
+    }
+    return list(uploads.values())

@@ -1,0 +1,99 @@
+"""In a folder that a class shares, which files are somebody's work and which only lie beside it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from grader.errors import UnreadableError
+from grader.intake.choosing import read_file
+from grader.intake.companions import imported, is_library
+from grader.intake.contents import Listing, kind_of_file
+from grader.intake.names import folded, is_support, kind_of, stem
+from grader.intake.tree import File, Folder, Node
+from grader.intake.wanted import Wanted
+from grader.model.notebook import Notebook
+
+_ONLY_DEFINES = re.compile(r"(?:\s*(?:#.*\n))*\s*(?:import|from|def|class|@|[A-Z_]+ *=)")
+
+
+def students_among(nodes: Sequence[Node], wanted: Wanted) -> list[Node]:
+    files = {node: kind_of_file(node) for node in nodes if isinstance(node, File)}
+    work = [file for file, kind in files.items() if kind in ("notebook", "script")]
+    unsure = [node for node in nodes if _may_be_module(node, wanted)]
+    modules = imported(code for file in work for code in _read(file).code().values()) if unsure else set()
+    has_notebooks = "notebook" in files.values()
+    helpers = {
+        node
+        for node in unsure
+        if (stem(node.name) in modules and not is_library(stem(node.name)))
+        or (has_notebooks and isinstance(node, File) and _only_defines(_read(node), wanted))
+    }
+    students = [
+        node
+        for node in nodes
+        if node not in helpers
+        and (_is_student(node) if isinstance(node, Folder) else _is_work(node, files[node], wanted))
+    ]
+    # `ada.pdf` beside `ada.ipynb` is a printout, not a second Ada.
+    documents = {file for file, kind in files.items() if kind == "document"}
+    printed = {folded(stem(node.name)) for node in students if node not in documents}
+    return [node for node in students if node not in documents or folded(stem(node.name)) not in printed]
+
+
+def shared_modules(folder: Folder, notebook: Notebook, wanted: Wanted) -> Listing:
+    """The modules beside a loose notebook that it imports. A classmate's answers are not among them."""
+    listing: Listing = []
+    sources = list(notebook.code().values())
+    seen: set[str] = set()
+    while names := {name for name in imported(sources) - seen if not is_library(name)}:
+        seen |= names
+        nodes = [node for node in folder.children if node.name.removesuffix(".py") in names]
+        found = [entry for node in nodes if _may_be_module(node, wanted) for entry in _scripts(node)]
+        sources = [code for _, file in found for code in _read(file).code().values()]
+        listing += found
+    return listing
+
+
+def _scripts(node: Node) -> Iterator[tuple[PurePosixPath, File]]:
+    for file in node.children if isinstance(node, Folder) else [node]:
+        if isinstance(file, File) and file.name.endswith(".py"):
+            yield PurePosixPath(node.name if file is not node else "", file.name), file
+
+
+def _may_be_module(node: Node, wanted: Wanted) -> bool:
+    """Whoever imports it, a script that holds most of the answers is a student's."""
+    if isinstance(node, Folder) and not (node.has("__init__.py") or is_support(node.name)):
+        return False
+    scripts = [file for _, file in _scripts(node)]
+    if not scripts or not stem(node.name).isidentifier():
+        return False
+    answered = max(wanted.answered(_read(file)) for file in scripts)
+    return is_support(stem(node.name)) or 2 * answered < max(len(wanted.variables), 1)
+
+
+def _only_defines(script: Notebook, wanted: Wanted) -> bool:
+    code = script.code().values()
+    defines = any("def " in source for source in code)
+    return defines and all(map(_ONLY_DEFINES.match, code)) and not wanted.answered(script)
+
+
+def _is_work(file: File, kind: str, wanted: Wanted) -> bool:
+    if kind == "notebook":
+        return True
+    if is_support(stem(file.name)) or (kind != "script" and wanted.is_data(file.name)):
+        return False
+    return kind != "other" or (file.refusal is not None and stem(file.name) == file.name)
+
+
+def _is_student(folder: Folder) -> bool:
+    if folder.has("grades.csv") and folder.has("reports"):
+        return False
+    return not is_support(folder.name) or any(kind_of(node.name) == "notebook" for node in folder.children)
+
+
+def _read(file: File) -> Notebook:
+    """What is wrong with a file is reported when its student's turn comes."""
+    try:
+        return read_file(file)
+    except UnreadableError:
+        return Notebook(cells=())

@@ -1,0 +1,108 @@
+"""Reads a student's attempts into the one Submission that is graded."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from grader.errors import UnreadableError
+from grader.intake.attempts import Attempt
+from grader.intake.choosing import Choice, choose, listed
+from grader.intake.companions import gather
+from grader.intake.contents import Contents, Listing
+from grader.intake.loose import shared_modules
+from grader.intake.names import printable
+from grader.intake.tree import File
+from grader.intake.wanted import Wanted
+from grader.model.runs import Work
+from grader.model.submission import Student, Submission
+
+MAX_ATTEMPTS_READ = 10
+
+
+def read_upload(student: Student, name: str, data: bytes, wanted: Wanted) -> Submission:
+    """One uploaded notebook, script or zip. A bad file gives a Submission with a `problem`."""
+    name = printable(name.replace("\\", "/").rpartition("/")[2])[-255:].strip(".") or "upload"
+    return read_attempts(student, [Attempt(student, [File.of_bytes(name, data)])], wanted)
+
+
+def read_attempts(student: Student, attempts: Sequence[Attempt], wanted: Wanted) -> Submission:
+    """Grades the first of `attempts`, which come newest first, unless only an earlier one has a notebook."""
+    with ExitStack() as stack:
+        reader = _Reader(attempts[:MAX_ATTEMPTS_READ], wanted, stack)
+        latest = attempts[0]
+        readable = (attempt for attempt in reader.attempts if reader.has_work(attempt))
+        attempt = next(readable, latest)
+        choice = reader.choice(attempt)
+        submission = Submission(
+            student=student,
+            submitted_at=attempt.submitted_at,
+            local_time=attempt.local_time,
+            marked_late=attempt.marked_late,
+            flags=attempt.flags,
+        )
+        if isinstance(choice, str):
+            file = listed((node.name for node in attempt.nodes if node.name), most=1)
+            return submission.model_copy(update={"problem": choice, "file": file})
+        work, left_out = reader.work(attempt, choice)
+        notes, flags = reader.remarks(attempt, choice, len(attempts))
+        return submission.model_copy(
+            update={
+                "file": str(choice.best.path),
+                "work": work,
+                "notes": (*notes, *choice.notes),
+                "flags": (*attempt.flags, *flags, *choice.flags, *left_out),
+            }
+        )
+
+
+class _Reader:
+    def __init__(self, attempts: Sequence[Attempt], wanted: Wanted, stack: ExitStack) -> None:
+        self.attempts, self._wanted, self._stack = attempts, wanted, stack
+        self._listings: dict[Attempt, Listing] = {}
+        self._choices: dict[Attempt, Choice | str] = {}
+
+    def choice(self, attempt: Attempt) -> Choice | str:
+        """What to grade in an attempt, or why there is nothing."""
+        if attempt not in self._choices:
+            try:
+                self._listings[attempt] = Contents(self._wanted, self._stack).list(attempt.nodes)
+                self._choices[attempt] = choose(self._listings[attempt], self._wanted)
+            except UnreadableError as error:
+                self._choices[attempt] = str(error)
+        return self._choices[attempt]
+
+    def has_work(self, attempt: Attempt) -> bool:
+        """A helper module that was sent after the notebook is not a new attempt at the assignment."""
+        choice = self.choice(attempt)
+        return isinstance(choice, Choice) and not (choice.best.is_script and not choice.best.answered)
+
+    def work(self, attempt: Attempt, choice: Choice) -> tuple[Work, list[str]]:
+        """Helper files come from any attempt, newest first: students resend only the file that changed."""
+        notebook, path = choice.best.notebook, choice.best.path
+        pool: Listing = []
+        for other in self.attempts:
+            self.choice(other)
+            pool += [entry for entry in reversed(self._listings.get(other, [])) if entry[0] != path]
+        if attempt.beside:
+            pool += shared_modules(attempt.beside, notebook, self._wanted)
+        files, flags = gather(notebook, path.parent, pool, self._wanted)
+        return Work(notebook=notebook, files=files), flags
+
+    def remarks(self, attempt: Attempt, choice: Choice, count: int) -> tuple[list[str], list[str]]:
+        latest, *earlier = self.attempts
+        if attempt is not latest:
+            why = self.choice(latest)
+            reason = why if isinstance(why, str) else f"It holds only {why.best.path}."
+            remark = f"An earlier attempt was graded, because the latest could not be. {reason}"
+            return [remark], [remark]
+        others = [(other, found) for other in earlier if isinstance(found := self.choice(other), Choice)]
+        differing = [(other, found.best) for other, found in others if found.best != choice.best]
+        flags = []
+        if any(other.order == attempt.order for other, _ in differing):
+            flags.append(
+                "The downloads hold different work and do not say which is the later. "
+                f"The one given last, {attempt.place}, was graded."
+            )
+        if not choice.best.answered and any(best.answered for _, best in differing):
+            flags.append("The latest attempt was graded. It answers nothing, while an earlier one does.")
+        distinct = differing or any(other.order != attempt.order for other in earlier)
+        return [f"The latest of {count} attempts was graded."] if distinct else [], flags
