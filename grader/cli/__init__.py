@@ -1,0 +1,62 @@
+"""The command line. Commands import their workflow when they run, which keeps `--help` quick."""
+
+import os
+import signal
+import sys
+import traceback
+from typing import Any
+
+import click
+
+from grader.cli import doctor, grading, marking
+from grader.errors import GraderError
+
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            _fail(
+                "Stopped. What was finished is kept, and the same command carries on from there.",
+                _INTERRUPTED,
+            )
+        except GraderError as error:
+            _fail(str(error), error.exit_status)
+        except OSError as error:
+            _fail(f"{error}. Mend that, then run the same command again.", GraderError.exit_status)
+        except Exception:
+            _fail(
+                f"{traceback.format_exc()}This is a fault in grader, not in your files.",
+                GraderError.exit_status,
+            )
+
+
+def _fail(message: str, status: int) -> None:
+    # A message may quote a file's name or a notebook's error.
+    shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
+    click.echo(shown, err=True)
+    sys.exit(status)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="grader")
+def main() -> None:
+    """Grade regression homework in Jupyter notebooks."""
+    # The cores belong to the kernels, and judging is quicker than waking a pool of BLAS threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+for module in (grading, marking, doctor):
+    for command in module.COMMANDS:
+        main.add_command(command)

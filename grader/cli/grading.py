@@ -1,0 +1,80 @@
+"""Commands that grade a class."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from grader.cli import options
+from grader.errors import GraderError
+
+if TYPE_CHECKING:
+    from grader.reports.models import ClassReport
+
+
+@click.command()
+@click.option("--out", type=options.PATH, default="demo", show_default=True, help="The folder to make.")
+@options.jobs
+@options.sandbox
+def demo(out: Path, **settings: Any) -> None:
+    """Make a class of 30 varied submissions and grade it."""
+    from grader.workflows.demo import demo
+
+    with _progress_bar() as progress:
+        report = demo(out, progress=progress, **settings)
+    _show(report, out)
+
+
+@click.command()
+@click.argument("assignment")
+@click.argument("paths", metavar="PATH...", nargs=-1, type=options.PATH)
+@click.option("--out", type=options.PATH, required=True, help="The folder for the gradebook and the reports.")
+@options.jobs
+@options.data
+@options.roster
+@options.sandbox
+def grade(assignment: str, paths: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Grade notebooks, folders or an LMS's zip.
+
+    ASSIGNMENT is an assignment's folder or name. Run again, this resumes or regrades. With no PATH it
+    regrades what the gradebook holds.
+    """
+    from grader.workflows.grade import grade
+
+    with _progress_bar() as progress:
+        report = grade(assignment, paths, out, progress=progress, **settings)
+    _show(report, out)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task("Preparing", total=None)
+        yield lambda done, total: bar.update(task, description="Grading", completed=done, total=total)
+
+
+def _show(report: "ClassReport", out: Path) -> None:
+    from rich.console import Console
+
+    from grader.reports.terminal import show_class
+
+    show_class(report, Console())
+    click.echo(f"\nGrades:     {out / 'grades.csv'}\nClass page: {out / 'index.html'}")
+    if failed := sum(each.status == "grader_error" for each in report.reports):
+        click.echo(
+            f"The grader failed on {failed} of them. Run the same command to try those again.", err=True
+        )
+        sys.exit(GraderError.exit_status)
+
+
+COMMANDS = (demo, grade)

@@ -1,0 +1,83 @@
+"""Commands for a class that has been graded."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from grader.cli import options
+
+if TYPE_CHECKING:
+    from grader.reports.models import ClassReport
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.argument("change", metavar="[STUDENT QUESTION POINTS]", nargs=-1)
+@click.option("--note", default="", help="Why. The student sees it.")
+@click.option("--from", "marks", type=options.FILE, help="A CSV with student, question, points and note.")
+@click.option("--by", help="Who marks. Default: your login name.")
+@click.option("--alone", is_flag=True, help="Leave the rest of the student's group as they are.")
+def adjust(folder: Path, change: tuple[str, ...], note: str, marks: Path | None, **settings: Any) -> None:
+    """Set a score by hand.
+
+    POINTS may be `auto`, which restores the judge's score. QUESTION may be `days_late`.
+    """
+    from grader.workflows import adjust
+
+    if len(change) != (0 if marks else 3):
+        raise click.UsageError("Give either STUDENT QUESTION POINTS or --from FILE.")
+    if marks:
+        _show(adjust.adjust_from(folder, marks, **settings))
+        return
+    student, question, text = change
+    points = None if text.casefold() == "auto" else click.FLOAT.convert(text, None, None)
+    _show(adjust.adjust(folder, student, question, points, note=note, **settings))
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.argument("student")
+@click.argument(
+    "due", type=click.DateTime(["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M%z"]), metavar="DUE"
+)
+def extend(folder: Path, student: str, due: datetime) -> None:
+    """Give a student a due time of their own.
+
+    DUE is a time such as 2027-01-20T23:59, in the deadline's zone.
+    """
+    from grader.workflows.adjust import extend
+
+    _show(extend(folder, student, due))
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option("--to", required=True, metavar="canvas|moodle|csv|feedback", help="What to write.")
+@click.option("--template", type=options.FILE, help="The gradebook file that you downloaded from the LMS.")
+@click.option("--column", help="The title of the assignment's column in Canvas.")
+@click.option("--scale", is_flag=True, help="Scale the scores to the points possible in the LMS.")
+@click.option("--out", type=options.PATH, required=True, help="The file to write.")
+def export(folder: Path, to: str, out: Path, **settings: Any) -> None:
+    """Write grades or feedback for the LMS.
+
+    Once feedback is exported, work that arrives later is graded on a fresh draw.
+    """
+    from rich.console import Console
+
+    from grader.reports.terminal import show_export
+    from grader.workflows.export import export
+
+    show_export(export(folder, to.casefold(), out, **settings), Console())
+
+
+def _show(report: "ClassReport") -> None:
+    from rich.console import Console
+
+    from grader.reports.terminal import show_marking
+
+    show_marking(report, Console())
+
+
+COMMANDS = (adjust, extend, export)

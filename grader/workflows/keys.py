@@ -1,0 +1,115 @@
+"""Answer keys: the reference is run on a draw and on the handout's data, and both runs are cached."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import cached_property
+
+from grader.assignment.assignment import Assignment
+from grader.assignment.folders import cache_dir
+from grader.errors import SpecError
+from grader.execution.environment import fingerprint
+from grader.gradebook.database import Database
+from grader.gradebook.runs import RunStore
+from grader.gradebook.schema import RUN_TABLES
+from grader.judging.key import Key, build_key
+from grader.judging.tasks import reference_task
+from grader.model.base import digest_of
+from grader.model.draw import PUBLIC, Draw
+from grader.model.runs import DataFile, Executor, Run, Stage, Task
+
+_TRIES = 6
+
+
+def conditions(stage: Stage, task: Task) -> str:
+    """Identifies all that decides a run, apart from the work itself."""
+    files = (part for file in stage.files for part in (file.name, file.digest))
+    return digest_of(fingerprint(), stage.limits.model_dump_json(), task.pack()[0], *files, *stage.setup)
+
+
+class Keys:
+    """The keys of one assignment. Without a cache, each is made from fresh runs."""
+
+    def __init__(self, assignment: Assignment, executor: Executor, cache: RunStore | None = None) -> None:
+        self.assignment = assignment
+        self._executor = executor
+        self._cache = cache
+        self._keys: dict[Draw, Key] = {}
+
+    @cached_property
+    def data_digest(self) -> str:
+        """Identifies what a draw is made from."""
+        data, declared = self.assignment.data, self.assignment.spec.data
+        return digest_of(data.public.digest, declared.target or "") if data and declared else ""
+
+    def stage(self, draw: Draw) -> Stage:
+        data = self.assignment.data
+        files = () if data is None else (data.with_column(draw.column) if draw.column else data.public,)
+        helpers = (DataFile.of(name, content) for name, content in self.assignment.helpers.items())
+        return Stage((*files, *helpers), self.assignment.setup, self.assignment.spec.limits)
+
+    def key(self, draw: Draw) -> Key:
+        if draw not in self._keys:
+            with ThreadPoolExecutor(1) as pool:
+                drawn = None if draw == PUBLIC else pool.submit(self.reference_run, draw)
+                public = self._public_run
+                hidden = drawn.result() if drawn else public
+            try:
+                self._keys[draw] = build_key(self.assignment.spec, hidden, public)
+            except SpecError as error:
+                raise SpecError(f"{self.assignment.spec_path}, {error}") from error
+        return self._keys[draw]
+
+    def find_draw(self, seed: int) -> Draw:
+        """The first draw from this seed that moves every answer far enough, or else the nearest."""
+        data, declared = self.assignment.data, self.assignment.spec.data
+        if data is None or declared is None or declared.target is None:
+            return Draw(seed=seed)
+        tried = []
+        for attempt in range(_TRIES):
+            tried.append(Draw(seed=seed, column=data.draw(seed, attempt)))
+            if not self.key(tried[-1]).unmoved:
+                break
+        return min(tried, key=lambda draw: len(self.key(draw).unmoved))
+
+    def warnings(self, draw: Draw) -> list[str]:
+        key = self.key(draw)
+        unmoved = [
+            f"The hidden draw hardly moves `{question}`, or flips its sign, so a pasted number may pass."
+            for question in key.unmoved
+        ]
+        return [*key.warnings, *unmoved]
+
+    @cached_property
+    def _public_run(self) -> Run:
+        return self.reference_run(PUBLIC)
+
+    def reference_run(self, draw: Draw) -> Run:
+        reference, stage = self.assignment.reference, self.stage(draw)
+        task = reference_task(self.assignment.spec, reference.notebook, draw.input_seed)
+        digest = digest_of(conditions(stage, task), reference.model_dump_json())
+        if self._cache and (cached := self._cache.get(digest)):
+            return cached
+        execution = self._executor.run(stage, reference, task)
+        self._require_clean(execution.run, draw)
+        if self._cache:
+            self._cache.add(digest, execution)
+        return execution.run
+
+    def _require_clean(self, run: Run, draw: Draw) -> None:
+        if not run.failures:
+            return
+        cell, failure = min(run.failures.items())
+        line = f", line {failure.line}" if failure.line else ""
+        data = " on redrawn data" if draw.column else ""
+        what = ": ".join(filter(None, (failure.name or failure.kind, failure.message)))
+        raise SpecError(
+            f"{self.assignment.reference_path}, cell {cell}{line}: the reference fails{data} with {what}\n"
+            "It must run from top to bottom within the spec's limits."
+        )
+
+
+@contextmanager
+def cached_keys(assignment: Assignment, executor: Executor) -> Iterator[Keys]:
+    with closing(Database(cache_dir() / "reference-runs.sqlite", [RUN_TABLES])) as database:
+        yield Keys(assignment, executor, RunStore(database))

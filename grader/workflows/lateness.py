@@ -1,0 +1,52 @@
+"""How late a submission is, and what that costs."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from grader.assignment.spec import Deadline
+from grader.model.submission import Submission
+
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Lateness:
+    submitted_at: datetime | None
+    late: bool = False
+    days: int = 0
+    flag: str | None = None
+
+
+def in_zone(time: datetime, deadline: Deadline) -> datetime:
+    """A time without a zone is a reading of the course's clock."""
+    zone = ZoneInfo(deadline.timezone) if deadline.timezone else deadline.due.tzinfo
+    return time if time.tzinfo else time.replace(tzinfo=zone)
+
+
+def lateness(submission: Submission, deadline: Deadline | None, extension: datetime | None) -> Lateness:
+    if deadline is None:
+        return Lateness(submission.submitted_at, late=submission.marked_late)
+    time = submission.submitted_at or submission.local_time
+    if time is None:
+        flag = (
+            "The LMS marks this as late but gives no time, so no penalty was taken. "
+            "Set one with `grader adjust DIR STUDENT days_late N`."
+        )
+        costly = submission.marked_late and deadline.penalty_per_day > 0
+        return Lateness(None, late=submission.marked_late, flag=flag if costly else None)
+    time = in_zone(time, deadline)
+    due = in_zone(extension or _extension_in_spec(submission, deadline) or deadline.due, deadline)
+    if time.astimezone(UTC) - due.astimezone(UTC) <= timedelta(minutes=deadline.grace_minutes):
+        return Lateness(time)
+    # Days are counted on the course's clock, so a day that is 25 hours long is still one day.
+    clock = ZoneInfo(deadline.timezone) if deadline.timezone else UTC
+    over = time.astimezone(clock) - due.astimezone(clock) - timedelta(minutes=deadline.grace_minutes)
+    return Lateness(time, late=True, days=max(1, math.ceil(over / _DAY)))
+
+
+def _extension_in_spec(submission: Submission, deadline: Deadline) -> datetime | None:
+    student = submission.student
+    names = {name.casefold() for name in (student.id, student.lms_id, student.email) if name}
+    return next((due for name, due in deadline.extensions.items() if name.casefold() in names), None)

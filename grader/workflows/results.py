@@ -1,0 +1,161 @@
+"""A gradebook's reports, and the files in its folder that show them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import RootModel
+
+from grader.files import write_whole
+from grader.gradebook.attempts import Attempt
+from grader.gradebook.book import Gradebook, open_gradebook
+from grader.intake.roster import absent
+from grader.model.base import Model, digest_of
+from grader.model.judgement import Judged
+from grader.model.submission import Student, Submission
+from grader.reports import class_page, grades_csv, student_page
+from grader.reports.models import ClassReport, Report, ScoreChange, Status
+from grader.reports.similarity import SimilarPair, similar_pairs
+from grader.workflows.scoring import ByHand, compose
+from grader.workflows.terms import Terms, software, stored_terms
+
+_NOT_YET = "It has not been graded yet. Run `grader grade` again to finish."
+
+
+class _Scores(RootModel[dict[str, float | None]]):
+    """The scores as the last finished command left them."""
+
+
+class _Similarity(Model):
+    of: str
+    pairs: tuple[SimilarPair, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    report: Report
+    attempt: Attempt | None = None
+    judged: Judged | None = None
+
+
+class Results:
+    def __init__(self, gradebook: Gradebook, terms: Terms | None = None) -> None:
+        self.gradebook = gradebook
+        self.terms = terms or stored_terms(gradebook)
+        self._written = gradebook.written()
+        self._unrecorded: dict[str, str | None] = {}
+
+    def of_attempt(self, attempt: Attempt) -> Result:
+        submission = attempt.submission
+        judged = self.gradebook.attempts.judged(attempt) if attempt.basis == self.terms.basis else None
+        outcome: Judged | Status = judged or "unreadable"
+        if judged is None and attempt.work is not None:
+            outcome = "grader_error"
+            submission = submission.model_copy(update={"problem": attempt.error or _NOT_YET})
+        return Result(self._report(submission, outcome, attempt.work), attempt, judged)
+
+    def of_absent(self, student: Student) -> Result:
+        submission = Submission(student=student, problem="Nothing was handed in.")
+        return Result(self._report(submission, "not_submitted", None))
+
+    def _report(self, submission: Submission, outcome: Judged | Status, work: str | None) -> Report:
+        marks, student = self.gradebook.marks, submission.student.id
+        by_hand = ByHand(marks.in_force(student), marks.extension(student), work)
+        return compose(self.terms.spec, submission, outcome, by_hand)
+
+    def everybody(self) -> list[Result]:
+        attempts = self.gradebook.attempts.counting()
+        missing = absent(self.terms.roster, [attempt.submission.student for attempt in attempts])
+        results = [*map(self.of_attempt, attempts), *map(self.of_absent, missing)]
+        return sorted(results, key=lambda result: result.report.student.casefold())
+
+    def of_class(self, results: Iterable[Result] | None = None) -> ClassReport:
+        spec = self.terms.spec
+        return ClassReport(
+            assignment=self.terms.assignment,
+            title=spec.title,
+            question_ids=tuple(question.id for question in spec.questions),
+            max_score=spec.max_score,
+            reports=tuple(result.report for result in (self.everybody() if results is None else results)),
+            warnings=self.terms.warnings,
+        )
+
+    def page(self, result: Result) -> str:
+        book, attempt, judged = self.gradebook, result.attempt, result.judged
+        notebook = book.attempts.work(attempt.work).notebook if attempt and attempt.work else None
+        transcript = book.runs.transcript(attempt.run) if attempt and attempt.run and judged else None
+        plots = judged.plots if judged else {}
+        return student_page.render(result.report, self.terms.spec.title, notebook, transcript, plots)
+
+    def similar(self) -> tuple[SimilarPair, ...]:
+        book = self.gradebook
+        readable = {
+            a.submission.student.id: (a.work, a.submission.group) for a in book.attempts.counting() if a.work
+        }
+        of = digest_of(json.dumps(readable), self.terms.handout.model_dump_json(), software())
+        known = book.setting("similarity", _Similarity)
+        if known is None or known.of != of:
+            notebooks = (
+                (student, book.attempts.work(work).notebook) for student, (work, _) in readable.items()
+            )
+            groups = [group for _, group in readable.values()]
+            known = _Similarity(of=of, pairs=tuple(similar_pairs(notebooks, self.terms.handout, groups)))
+            book.keep("similarity", known)
+        return known.pairs
+
+    def write(self, result: Result) -> None:
+        """Write one student's report and page, unless they would come out as they are."""
+        student, attempt = result.report.student, result.attempt
+        text = result.report.model_dump_json(indent=2) + "\n"
+        shown = (attempt.work or "", attempt.run or "") if attempt else ()
+        made_from = (text, self.terms.spec.title, software(), *shown)
+        report_file, page_file = self._files(student)
+        if self._written.get(student) != _stamp(made_from, report_file, page_file):
+            self._save(report_file, text)
+            self._save(page_file, self.page(result))
+            self._written[student] = self._unrecorded[student] = _stamp(made_from, report_file, page_file)
+
+    def write_all(self) -> ClassReport:
+        """Bring the whole folder up to date, and say whose scores moved since that was last done."""
+        book, results = self.gradebook, self.everybody()
+        scores = {result.report.student: result.report.score for result in results}
+        for student in self._written.keys() - scores.keys():
+            for file in self._files(student):
+                file.unlink(missing_ok=True)
+            del self._written[student]
+            self._unrecorded[student] = None
+        for result in results:
+            self.write(result)
+        report = self.of_class(results)
+        self._save(book.folder / "grades.csv", grades_csv.render(report))
+        self._save(book.folder / "index.html", class_page.render(report, self.similar()))
+        before = (book.setting("scores", _Scores) or _Scores({})).root
+        with book.database.transaction():
+            book.note_written(self._unrecorded)
+            book.keep("scores", _Scores(scores))
+        self._unrecorded = {}
+        moved = [
+            ScoreChange(student=student, before=before[student], after=score)
+            for student, score in scores.items()
+            if before.get(student, score) != score
+        ]
+        return report.model_copy(update={"moved": tuple(moved)})
+
+    def _files(self, student: str) -> tuple[Path, Path]:
+        folder = self.gradebook.folder
+        return folder / "reports" / f"{student}.json", folder / "feedback" / f"{student}.html"
+
+    def _save(self, path: Path, text: str) -> None:
+        write_whole(path, text.encode(errors="replace"), drafts=self.gradebook.folder)
+
+
+def _stamp(made_from: Iterable[str], *files: Path) -> str:
+    # With the files' times in it, an old stamp cannot vouch for what an interrupted command wrote since.
+    return digest_of(*made_from, *(str(file.stat().st_mtime_ns) for file in files if file.exists()))
+
+
+def results(folder: str | Path) -> ClassReport:
+    """The reports in a results folder, as they stand. Nothing is run."""
+    with open_gradebook(Path(folder)) as gradebook:
+        return Results(gradebook).of_class()

@@ -1,0 +1,121 @@
+"""A report is the judge's verdicts, overruled by marks by hand, less the penalty for lateness."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from grader.assignment.spec import Spec
+from grader.gradebook.marks import Mark
+from grader.model.judgement import Judged, Judgement
+from grader.model.submission import Submission
+from grader.reports.models import Adjustment, QuestionReport, Report, Status
+from grader.workflows.lateness import Lateness, lateness
+
+DAYS_LATE = "days_late"
+"""Stands in the place of a question, in a mark that sets the number of late days."""
+
+
+@dataclass(frozen=True)
+class ByHand:
+    """What staff decided about one student."""
+
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    extension: datetime | None = None
+    work: str | None = None
+    """The digest of the work that counts now, which tells whether a mark was made for it."""
+
+
+def compose(
+    spec: Spec, submission: Submission, outcome: Judged | Status, by_hand: ByHand | None = None
+) -> Report:
+    """`outcome` is what the judge said, or the reason that it said nothing."""
+    by_hand = by_hand or ByHand()
+    judged = outcome if isinstance(outcome, Judged) else _for_a_person(spec, outcome, by_hand)
+    questions = tuple(_adjusted(judgement, by_hand) for judgement in judged.questions) if judged else ()
+    late = _lateness(spec, submission, by_hand)
+    flags = [*submission.flags, *(judged.flags if judged else ()), *filter(None, [late.flag])]
+    flags += [_flag(question) for question in questions if question.needs_review]
+    if judged is None and outcome != "not_submitted":
+        flags.append(submission.problem or "It could not be graded.")
+
+    raw_score = _tidy(sum(question.score or 0 for question in questions)) if judged else None
+    per_day = spec.deadline.penalty_per_day * spec.max_score if spec.deadline else 0
+    penalty = _tidy(min(raw_score or 0, late.days * per_day))
+    student = submission.student
+    return Report(
+        student=student.id,
+        **student.model_dump(exclude={"id"}),
+        status="graded" if judged or isinstance(outcome, Judged) else outcome,
+        raw_score=raw_score,
+        late_penalty=penalty,
+        score=None if raw_score is None else _tidy(raw_score - penalty),
+        max_score=_tidy(spec.max_score),
+        final=judged is not None and all(question.score is not None for question in questions),
+        needs_review=bool(flags),
+        questions=questions,
+        problem=None if judged else submission.problem,
+        notes=(*submission.notes, *(judged.notes if judged else ())),
+        flags=tuple(flags),
+        missing_packages=judged.missing_packages if judged else (),
+        file=submission.file or None,
+        group=submission.group,
+        submitted_at=late.submitted_at,
+        late=late.late,
+        days_late=late.days,
+    )
+
+
+def _for_a_person(spec: Spec, status: Status, by_hand: ByHand) -> Judged | None:
+    """Work that the grader never saw, such as a PDF, has a score once somebody begins to mark it."""
+    if status == "grader_error" or not any(question.id in by_hand.marks for question in spec.questions):
+        return None
+    return Judged(
+        questions=tuple(
+            Judgement(
+                id=question.id, title=question.title, score=None, max_score=question.points, verdict="manual"
+            )
+            for question in spec.questions
+        )
+    )
+
+
+def _adjusted(judgement: Judgement, by_hand: ByHand) -> QuestionReport:
+    mark = by_hand.marks.get(judgement.id)
+    if mark is None or mark.points is None:
+        return QuestionReport(**vars(judgement))
+    adjustment = Adjustment(
+        points=mark.points,
+        note=mark.note,
+        by=mark.author,
+        at=datetime.fromisoformat(mark.made_at),
+        stale=mark.work != by_hand.work,
+    )
+    doubtful = adjustment.stale or mark.points > judgement.max_score
+    return QuestionReport(
+        **vars(judgement) | {"score": mark.points, "needs_review": doubtful}, adjustment=adjustment
+    )
+
+
+def _flag(question: QuestionReport) -> str:
+    if question.adjustment is None:
+        return f"{question.id}: {question.feedback}"
+    if question.adjustment.stale:
+        return f"{question.id}: it was marked by hand before the student resubmitted."
+    return f"{question.id}: its mark by hand is more than the question is now worth."
+
+
+def _lateness(spec: Spec, submission: Submission, by_hand: ByHand) -> Lateness:
+    late = lateness(submission, spec.deadline, by_hand.extension)
+    mark = by_hand.marks.get(DAYS_LATE)
+    if mark is None or mark.points is None:
+        return late
+    flag = (
+        None
+        if mark.work == by_hand.work
+        else "The late days were set by hand before the student resubmitted."
+    )
+    return Lateness(late.submitted_at, late=mark.points > 0, days=int(mark.points), flag=flag)
+
+
+def _tidy(points: float) -> float:
+    return round(points, 6)

@@ -1,0 +1,156 @@
+"""Marks by hand, lateness and export, on a class that was really graded."""
+
+import csv
+import shutil
+import zipfile
+from datetime import UTC, datetime
+
+import pytest
+
+import grader
+from tests.course import ANSWER, RIGHT, WRITTEN, Course, report_of, scores
+
+DEADLINE = """
+[deadline]
+due = 2027-01-15T23:59:00
+timezone = "America/Los_Angeles"
+penalty_per_day = 0.25
+"""
+METADATA = """
+submission_1:
+  :submitters:
+  - :name: Ada
+    :sid: '001'
+    :email: ada@example.edu
+  - :name: Bo
+    :sid: '002'
+    :email: bo@example.edu
+  :created_at: 2027-01-15 20:00:00.000000000 -08:00
+submission_2:
+  :submitters:
+  - :name: Cy
+    :sid: '003'
+    :email: cy@example.edu
+  :created_at: 2027-01-17 09:00:00.000000000 -08:00
+submission_3:
+  :submitters:
+  - :name: Di
+    :sid: '004'
+    :email: di@example.edu
+  :created_at: 2027-01-15 09:00:00.000000000 -08:00
+"""
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    course = Course.make(tmp_path_factory.mktemp("graded") / "course", WRITTEN + DEADLINE)
+    course.hand_in("submission_1/hw", *RIGHT, ANSWER)
+    course.hand_in("submission_2/hw", *RIGHT, ANSWER, "# Cy's")
+    (course.inbox / "submission_3").mkdir()
+    (course.inbox / "submission_3" / "hw.pdf").write_bytes(b"%PDF-1.7")
+    (course.inbox / "submission_metadata.yml").write_text(METADATA)
+    course.grade()
+    return course
+
+
+@pytest.fixture
+def course(graded, tmp_path):
+    return Course(shutil.copytree(graded.root, tmp_path / "course"))
+
+
+def of(results, sid):
+    return next(report for report in results.reports if report.lms_id == sid)
+
+
+def test_a_total_that_awaits_a_mark_is_not_final(course):
+    ada = of(grader.results(course.out), "001")
+    assert (ada.score, ada.final, ada.questions[2].score, ada.questions[2].verdict) == (
+        3,
+        False,
+        None,
+        "manual",
+    )
+
+
+def test_a_mark_goes_to_the_group_with_who_made_it_and_when(course):
+    results = grader.adjust(course.out, "ada@example.edu", "why", 0.5, note="Say why.", by="tam")
+    for sid in ("001", "002"):
+        mark = of(results, sid).questions[2].adjustment
+        assert (of(results, sid).score, of(results, sid).final) == (3.5, True)
+        assert (mark.note, mark.by) == ("Say why.", "tam")
+        assert mark.at <= datetime.now(UTC)
+    assert of(grader.adjust(course.out, "002", "why", 1, alone=True), "001").score == 3.5
+
+
+def test_a_mark_survives_a_regrade_and_can_be_taken_back(course):
+    grader.adjust(course.out, "001", "theta", 1)
+    course.edit_spec('of = "theta"', 'of = "theta"\npoints = 2')
+    assert of(course.grade(), "001").score == 3
+    assert of(grader.adjust(course.out, "001", "theta", None), "001").score == 4
+
+
+def test_a_mark_is_flagged_when_the_student_resubmits(course):
+    grader.adjust(course.out, "003", "why", 1)
+    course.hand_in("submission_2/hw", *RIGHT, ANSWER + " Mostly.")
+    cy = of(course.grade(), "003")
+    assert (cy.questions[2].score, cy.questions[2].adjustment.stale, cy.needs_review) == (1, True, True)
+    assert not of(grader.adjust(course.out, "003", "why", 1), "003").needs_review
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("003,wyh,1", "Did you mean `why`"),
+        ("003,why,10", "from 0 to 1 points"),
+        ("009,why,1", "no student `009`"),
+        ("001,why,0", "two different marks"),
+        ("003,days_late,1.5", "whole number"),
+    ],
+)
+def test_one_bad_row_keeps_a_whole_file_of_marks_out(course, row, message):
+    marks = course.root / "marks.csv"
+    marks.write_text(f"student,question,points\n001,why,1\n{row}\n")
+    with pytest.raises(grader.InputError, match=f"line 3: .*{message}"):
+        grader.adjust_from(course.out, marks)
+    assert not of(grader.results(course.out), "001").final
+
+
+def test_a_pdf_can_be_marked_by_hand(course):
+    assert of(grader.results(course.out), "004").status == "unreadable"
+    assert not of(grader.adjust(course.out, "004", "theta", 2), "004").final
+    marks = course.root / "marks.csv"
+    marks.write_text("student,question,points,note\n004,mse,0,\n004,why,1,Good\n")
+    di = of(grader.adjust_from(course.out, marks), "004")
+    assert (di.status, di.score, di.final) == ("graded", 3, True)
+
+
+def test_the_penalty_stands_apart_and_an_extension_lifts_it(course):
+    cy = of(grader.results(course.out), "003")
+    assert (cy.raw_score, cy.days_late, cy.late_penalty, cy.score) == (3, 2, 2, 1)
+    assert of(grader.extend(course.out, "003", datetime(2027, 1, 16, 23, 59)), "003").late_penalty == 1
+    assert of(grader.adjust(course.out, "003", "days_late", 0), "003").score == 3
+    assert of(grader.adjust(course.out, "003", "days_late", 9), "003").score == 0
+
+
+def test_only_final_scores_are_exported(course):
+    grader.adjust(course.out, "001", "why", 1)
+    filled = grader.export(course.out, "csv", course.root / "lms.csv")
+    with (course.root / "lms.csv").open(newline="", encoding="utf-8-sig") as file:
+        exported = {row["name"]: row["score"] for row in csv.DictReader(file) if row["score"]}
+    assert exported == {"Ada": "4", "Bo": "4"}
+    assert len(filled.held_back) == 2
+
+
+def test_work_that_arrives_after_feedback_cannot_use_it(course):
+    grader.adjust(course.out, "001", "why", 1)
+    theta = of(grader.results(course.out), "001").questions[0].value
+    pasted = course.hand_in("../eve", f"theta = {theta}")
+    assert scores(grader.grade(course.assignment, pasted, course.out))["eve"] == 2
+
+    grader.export(course.out, "feedback", course.root / "feedback.zip")
+    assert len(zipfile.ZipFile(course.root / "feedback.zip").namelist()) >= 2
+    late = [course.hand_in("../fay", f"theta = {theta}"), course.hand_in("../gus", *RIGHT)]
+    results = grader.grade(course.assignment, [course.inbox, *late], course.out)
+    assert (scores(results)["fay"], scores(results)["gus"], results.executed, results.moved) == (0, 3, 2, ())
+    assert report_of(results, "gus").questions[0].value != theta
+    assert scores(grader.grade(course.assignment, pasted, course.root / "next-term")) == {"eve": 0}
