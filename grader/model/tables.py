@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -43,13 +44,20 @@ class Table:
 
     def column(self, *titles: str) -> int | None:
         """The column with the first of these titles that is there. Case, spaces and punctuation aside."""
-        present = [fold(cell) for cell in self.header.cells]
         for title in titles:
-            if present.count(fold(title)) > 1:
+            found = self._columns.get(fold(title), [])
+            if len(found) > 1:
                 raise self.error(self.header, f"two columns are called `{title}`. Rename or remove one.")
-            if fold(title) in present:
-                return present.index(fold(title))
+            if found:
+                return found[0]
         return None
+
+    @cached_property
+    def _columns(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        for index, title in enumerate(self.header.cells):
+            columns.setdefault(fold(title), []).append(index)
+        return columns
 
     def error(self, row: Row, message: str) -> InputError:
         return InputError(f"{self.where}, line {row.line}: {message}")

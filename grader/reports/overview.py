@@ -37,6 +37,13 @@ class Rates:
         scored = self.outcomes.total() - self.outcomes["manual"]
         return self.outcomes["correct"] / scored if scored else None
 
+    @property
+    def percentage(self) -> str:
+        """Never rounded to all or none, which would hide the one student who differs."""
+        if self.passed is None:
+            return ""
+        return f"{min(max(self.passed, 0.01), 0.99) if 0 < self.passed < 1 else self.passed:.0%}"
+
 
 @dataclass(frozen=True)
 class Cluster:

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from grader.reports import wording
+from grader.reports.exports import Filled
 from grader.reports.models import ClassReport, QuestionReport, Report
 from grader.reports.overview import Overview, overview
 from grader.reports.wording import count, points
@@ -57,7 +58,7 @@ def show_class(results: ClassReport, console: Console) -> None:
         [
             (rate.id, ("awaits marks", "dim"), "")
             if rate.passed is None
-            else (rate.id, _bar(console, rate.passed), f"{rate.passed:.0%}")
+            else (rate.id, _bar(console, rate.passed), rate.percentage)
             for rate in view.rates
         ],
         limit=None,
@@ -80,15 +81,7 @@ def show_class(results: ClassReport, console: Console) -> None:
         "Packages that are not installed here",
         [(name, f"needed by {count(students, 'student')}") for name, students in view.missing_packages],
     )
-    _section(
-        console,
-        "Scores that moved",
-        [
-            (change.student, f"{points(change.before) or 'no score'} -> {points(change.after) or 'no score'}")
-            for change in results.moved
-        ],
-        limit=2 * _LISTED,
-    )
+    _show_moved(results, console)
     _section(console, "Warnings", [((warning, "yellow"),) for warning in results.warnings], limit=2 * _LISTED)
 
 
@@ -109,6 +102,44 @@ def show_report(report: Report, console: Console) -> None:
     if any(question.verdict == "unchecked" for question in report.questions):
         console.print(_text(console, wording.UNCHECKED))
     console.print(_text(console, wording.check_summary(report), "bold"))
+
+
+def show_marking(results: ClassReport, console: Console) -> None:
+    """What a mark by hand or an extension did."""
+    waiting = sum(report.status == "graded" and not report.final for report in results.reports)
+    console.print(Text("Saved." if results.moved else "Saved. No total moved.", "bold"))
+    _show_moved(results, console)
+    console.print()
+    console.print(Text(_awaiting(waiting) if waiting else "No total awaits a mark."))
+
+
+def show_export(filled: Filled, console: Console) -> None:
+    """Everybody who was left out is listed, however many they are: no page holds this."""
+    console.print(Text(f"Exported {count(len(filled.written), 'result')}.", "bold"))
+    sections: tuple[tuple[str, Sequence[Line]], ...] = (
+        ("Held back", list(filled.held_back.items())),
+        ("In the results, but no row of the file has their id", [(each,) for each in filled.not_in_file]),
+        ("In the file, but not in the results", [(each,) for each in filled.not_in_results]),
+        ("Notes", [(note,) for note in filled.notes]),
+    )
+    for title, lines in sections:
+        _section(console, title, lines, limit=None)
+
+
+def _show_moved(results: ClassReport, console: Console) -> None:
+    _section(
+        console,
+        "Scores that moved",
+        [
+            (change.student, f"{points(change.before) or 'no score'} -> {points(change.after) or 'no score'}")
+            for change in results.moved
+        ],
+        limit=2 * _LISTED,
+    )
+
+
+def _awaiting(totals: int) -> str:
+    return f"Not final until marked: {count(totals, 'total')}."
 
 
 def _finding(question: QuestionReport) -> str:
@@ -135,7 +166,7 @@ def _headline(results: ClassReport, view: Overview) -> Iterable[str]:
     if view.scores:
         yield f"Mean {points(view.mean)}, median {points(view.median)}, out of {points(results.max_score)}."
     if view.provisional:
-        yield f"Not final until marked: {count(view.provisional, 'total')}."
+        yield _awaiting(view.provisional)
 
 
 def _bar(console: Console, share: float) -> tuple[str, str]:
@@ -158,7 +189,7 @@ def _section(console: Console, title: str, lines: Sequence[Line], limit: int | N
     console.print(_text(console, title, "bold"))
     console.print(Padding(table, (0, 0, 0, 2), expand=False))
     if len(lines) > len(shown):
-        console.print(Text(f"  and {len(lines) - len(shown):,} more, on the class page", "dim"))
+        console.print(Text(f"  and {len(lines) - len(shown):,} more", "dim"))
 
 
 def _text(console: Console, text: str, style: str = "") -> Text:

@@ -16,6 +16,9 @@ _VERDICTS = {
     "manual": "Awaits a mark",
     "unchecked": "Not checked",
 }
+_SPELLINGS = {"r2": "R²", "nan": "NaN", "onehot": "one-hot"} | {
+    metric: metric.upper() for metric in ("mse", "rmse", "mae", "sse", "fvu")
+}
 UNCHECKED = (
     "Only the form of an answer that is not checked was looked at. It is the same on all data, so checking "
     "its value here would give it away. It may still be wrong."
@@ -44,9 +47,22 @@ def standing(report: Report) -> str:
     return "Awaits a mark" if report.status == "graded" and not report.final else STATUSES[report.status]
 
 
+def pending(report: Report) -> str:
+    waiting = [question.max_score for question in report.questions if question.score is None]
+    if any(question.verdict == "unchecked" for question in report.questions):
+        return f"{count(len(waiting), 'answer')} not checked yet"
+    return f"{count(len(waiting), 'answer')} worth {points(sum(waiting))} still to be marked"
+
+
+def mistake(diagnosis: str) -> str:
+    """`rmse_for_mse` as "RMSE for MSE"."""
+    words = " ".join(_SPELLINGS.get(word, word) for word in diagnosis.split("_"))
+    return words[:1].upper() + words[1:]
+
+
 def check_summary(report: Report) -> str:
     """The last line of a pre-check. It counts answers, since a total would look like a grade."""
-    verdicts = [question.verdict for question in report.questions]
+    verdicts: list[str] = [question.verdict for question in report.questions]
     passed, unchecked, manual = map(verdicts.count, ("correct", "unchecked", "manual"))
     parts = [f"{passed} of {count(len(verdicts) - unchecked - manual, 'checked answer')} correct"]
     if unchecked:

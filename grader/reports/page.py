@@ -1,0 +1,80 @@
+"""What all pages share: templates, one stylesheet, one script, and a policy that allows nothing else."""
+
+import base64
+import hashlib
+import re
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, StrictUndefined
+from jinja2.loaders import BaseLoader
+from markupsafe import Markup, escape
+
+from grader.reports import wording
+from grader.reports.overview import outcome
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_BACKTICKS = re.compile(r"`([^`\n]+)`")
+
+
+@cache
+def asset(name: str) -> Markup:
+    """`page.css` or `class.js`, exactly as a page holds it."""
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+@cache
+def policy() -> str:
+    """The content security policy of every page. A server may send it as a header too."""
+    style, script = (
+        base64.b64encode(hashlib.sha256(asset(name).encode()).digest()).decode()
+        for name in ("page.css", "class.js")
+    )
+    return (
+        f"default-src 'none'; img-src data:; style-src 'sha256-{style}'; script-src 'sha256-{script}'; "
+        "base-uri 'none'; form-action 'none'"
+    )
+
+
+@cache
+def environment(*loaders: BaseLoader) -> Environment:
+    """Templates from `loaders` may extend `base.html` and import `macros.html`."""
+    jinja = Environment(
+        loader=ChoiceLoader([*loaders, FileSystemLoader(_TEMPLATES)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.globals.update(asset=asset, policy=policy, wording=wording, count=wording.count)
+    jinja.filters.update(
+        points=wording.points,
+        verdict=wording.verdict,
+        standing=wording.standing,
+        outcome=outcome,
+        prose=_prose,
+        when=_when,
+        feedback_url=_feedback_url,
+    )
+    return jinja
+
+
+def render(template: str, **context: object) -> str:
+    html = environment().get_template(template).render(context)
+    # A notebook can hold half of a surrogate pair, which no file can.
+    return html.encode(errors="replace").decode()
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_BACKTICKS.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def _when(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y, %H:%M %Z}"
+
+
+def _feedback_url(student: str) -> str:
+    return f"feedback/{quote(student, safe='', errors='replace')}.html"

@@ -1,0 +1,34 @@
+"""The page that one student gets. It is given nothing of the reference or of anybody else."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from grader.model.judgement import FitPlot
+from grader.model.notebook import Notebook
+from grader.model.runs import Transcript
+from grader.reports import page
+from grader.reports.cells import shown_cells
+from grader.reports.charts import fit_chart
+from grader.reports.models import Report
+
+
+def render(
+    report: Report,
+    title: str,
+    notebook: Notebook | None,
+    transcript: Transcript | None,
+    plots: Mapping[str, FitPlot],
+) -> str:
+    cells = list(shown_cells(notebook, transcript)) if notebook else []
+    answered_in = defaultdict(list)
+    for position, question in enumerate(report.questions, start=1):
+        answered_in[question.cell].append((position, question))
+    return page.render(
+        "student.html",
+        report=report,
+        title=title,
+        cells=cells,
+        numbers={cell.number for cell in cells},
+        answered_in=answered_in,
+        charts={question: fit_chart(plot) for question, plot in plots.items()},
+    )
