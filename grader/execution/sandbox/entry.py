@@ -1,0 +1,142 @@
+"""The one call by which a freshly forked process enters its box."""
+
+import gc
+import os
+import signal
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from grader.execution.sandbox import furnishing, landlock, linux, namespaces, privileges, seccomp, warden
+from grader.execution.sandbox.orders import Confinement, Orders, receive_orders, send
+
+_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
+_READY = b"ready"
+
+
+def confine(descriptor: int, keep: Iterable[int] = ()) -> Path:
+    """Enter the box whose `hand_over` gave this descriptor, and return its scratch folder.
+
+    The caller must have one thread. This forks: the call returns in the child, and the parent stays outside
+    as its warden and never returns. If any step fails, nothing returns and the box ends as "sandbox".
+    """
+    channel = socket.socket(fileno=descriptor)
+    keep = set(keep)
+    collecting = gc.isenabled()
+    # A collection in the warden would copy every page that it shares with the warm process.
+    gc.disable()
+    init = None
+    try:
+        orders = receive_orders(channel)
+        # A signal to the grader's process group must leave the warden alive to clear up.
+        with suppress(PermissionError):
+            os.setsid()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        linux.prctl(_SET_CHILD_SUBREAPER, 1)
+        _blank_descriptors(keep | {descriptor})
+        if confinement := orders.confinement:
+            privileges.prepare(confinement)
+            if confinement.layers.namespaces:
+                init = namespaces.start_init(as_root=confinement.layers.own_uid)
+        outside, inside = socket.socketpair()
+        Path(orders.scratch).mkdir(mode=0o700)
+        kernel = os.fork()
+    except BaseException as error:
+        _tell(channel, _failure(error))
+        os._exit(1)
+    if kernel:
+        for each in (*keep, inside.detach()):
+            os.close(each)
+        _stand_guard(orders, channel, outside, kernel, init)
+    try:
+        channel.close()
+        outside.close()
+        _blank_descriptors(keep | {inside.fileno()})
+        listeners = _enter(orders)
+        socket.send_fds(inside, [_READY], listeners)
+    except BaseException as error:
+        with suppress(OSError):
+            inside.send(_failure(error)["detail"].encode(errors="replace"))
+        os._exit(1)
+    for each in (*listeners, inside.detach()):
+        os.close(each)
+    if collecting:
+        gc.enable()
+    return Path(orders.scratch)
+
+
+def _failure(error: BaseException) -> dict[str, str]:
+    return {"reason": "sandbox", "detail": f"{type(error).__name__}: {error}"}
+
+
+def _tell(channel: socket.socket, message: dict[str, Any]) -> None:
+    with suppress(OSError):
+        send(channel, message)
+
+
+def _blank_descriptors(keep: set[int]) -> None:
+    """Point descriptors at /dev/null. If they were closed, their old owners would later close new files."""
+    held = {int(name) for name in os.listdir("/proc/self/fd")}
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (held | {0, 1, 2}) - keep - {null}:
+        os.dup2(null, descriptor, inheritable=descriptor <= 2)
+    if null > 2:
+        os.close(null)
+
+
+def _enter(orders: Orders) -> list[int]:
+    os.setsid()
+    listeners = _apply(orders.confinement, orders.scratch) if orders.confinement else []
+    furnishing.furnish(orders)
+    return listeners
+
+
+def _apply(confinement: Confinement, scratch: str) -> list[int]:
+    layers = confinement.layers
+    with suppress(OSError):
+        # If the host runs out of memory, a box is the first thing to go.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    if layers.namespaces:
+        namespaces.enter(confinement, scratch)
+    if layers.own_uid:
+        os.chown(scratch, confinement.uid, confinement.uid)
+    os.umask(0o077)
+    privileges.drop(confinement)
+    linux.prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    if layers.landlock:
+        landlock.restrict(confinement, [scratch, *(namespaces.SHARED_FOLDERS if layers.namespaces else ())])
+    privileges.limit(confinement)
+    return seccomp.install(bytes.fromhex(confinement.seccomp), listen=layers.asks_warden)
+
+
+def _stand_guard(
+    orders: Orders, channel: socket.socket, outside: socket.socket, kernel: int, init: int | None
+) -> NoReturn:
+    try:
+        try:
+            guard = warden.Warden(orders, channel, kernel)
+            word, listeners, _, _ = socket.recv_fds(outside, 4096, 1)
+            if word == _READY:
+                _tell(channel, {"pid": kernel})
+                ending = guard.watch(listeners)
+            else:
+                ending = {"reason": "sandbox", "detail": word.decode(errors="replace") or "it died"}
+        except BaseException as error:
+            ending = _failure(error)
+        with suppress(ProcessLookupError):
+            os.killpg(kernel, signal.SIGKILL)
+        _tell(channel, ending)
+        with suppress(ChildProcessError):
+            while True:
+                os.waitpid(-kernel, 0)
+        if init:
+            with suppress(ProcessLookupError):
+                os.kill(init, signal.SIGKILL)
+                os.wait()
+        warden.remove(orders.scratch)
+        channel.close()
+    finally:
+        os._exit(0)

@@ -1,0 +1,68 @@
+"""Makes a new box fit for an honest notebook: its working folder, and stand-ins for what is refused."""
+
+import _multiprocessing
+import ctypes
+import mmap
+import multiprocessing.heap
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from grader.execution.sandbox import linux
+from grader.execution.sandbox.orders import Orders
+
+_COPIED_BYTES = 1 << 20
+_MOST_PROCESSORS = 4
+_SEMAPHORE_BYTES = 128
+
+
+def furnish(orders: Orders) -> None:
+    os.chdir(orders.scratch)
+    os.environ.update(HOME=orders.scratch, TMPDIR=orders.scratch, PWD=orders.scratch)
+    tempfile.tempdir = None
+    confinement = orders.confinement
+    # Without the sandbox, only a copy keeps a notebook that saves over its data from spoiling the next run.
+    _lay_out(Path(orders.data), min(_COPIED_BYTES, confinement.disk // 4) if confinement else float("inf"))
+    if not confinement:
+        return
+    # A pool with a worker for each of 64 processors would run into the limit on processes.
+    processors = min(os.cpu_count() or 1, _MOST_PROCESSORS)
+    for name in ("cpu_count", "process_cpu_count"):
+        if hasattr(os, name):
+            setattr(os, name, lambda: processors)
+    if not confinement.layers.namespaces:
+        vars(_multiprocessing)["SemLock"] = _UnnamedSemLock
+        multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
+
+
+def _lay_out(data: Path, allowance: float) -> None:
+    """Mirror the data folder here. Files are copied, and so may be changed, while the allowance lasts."""
+    for source in sorted(data.rglob("*")):
+        target = source.relative_to(data)
+        if source.is_symlink():
+            target.symlink_to(source.readlink())
+        elif source.is_dir():
+            target.mkdir()
+        elif (size := source.stat().st_size) <= allowance:
+            allowance -= size
+            shutil.copyfile(source, target)
+        else:
+            target.symlink_to(source)
+
+
+class _UnnamedSemLock(_multiprocessing.SemLock):  # type: ignore[misc, name-defined]
+    """A semaphore for forked workers that needs no file in /dev/shm, which only namespaces make private."""
+
+    _page: mmap.mmap
+
+    def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> Any:
+        with tempfile.TemporaryFile() as file:
+            file.truncate(_SEMAPHORE_BYTES)
+            page = mmap.mmap(file.fileno(), _SEMAPHORE_BYTES)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+        linux.call("sem_init", address, 1, value)
+        semaphore = cls._rebuild(address, kind, maxvalue, None)
+        semaphore._page = page
+        return semaphore

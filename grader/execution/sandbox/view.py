@@ -1,0 +1,96 @@
+"""What of the host's files a box may read: Python, its packages, and the system's programs and tables."""
+
+import os
+import site
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[2]
+
+# Never a whole prefix, nor all of `sys.path`: either may be the course's repo or a home folder.
+_PARTS_OF_PREFIX = ("bin", "lib", "lib32", "lib64", "libexec", "share", "etc/fonts", "fonts", "pyvenv.cfg")
+_SYSTEM = ("/nix/store", "/gnu/store", "/var/cache/fontconfig", "/sys/devices/system/cpu")
+_IN_ETC = (
+    "alternatives", "group", "ld.so.cache", "localtime", "matplotlibrc", "nsswitch.conf", "os-release",
+    "passwd", "timezone", f"python3.{sys.version_info.minor}",
+    # `mimetypes` fails on any of these that exists and cannot be read.
+    "mime.types", "apache2/mime.types", "httpd/mime.types", "httpd/conf/mime.types",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class View:
+    readable: tuple[Path, ...]
+    links: dict[Path, Path]
+    private: tuple[Path, ...]
+
+    @property
+    def hidden(self) -> list[Path]:
+        """The private paths that have to be cut out of a readable folder."""
+        return _outermost(path for path in self.private if self.covers(path))
+
+    def covers(self, path: Path) -> bool:
+        return not set(self.readable).isdisjoint((path, *path.parents))
+
+
+def site_folders() -> list[Path]:
+    named = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
+    named += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    return [Path(folder).absolute() for folder in dict.fromkeys(named) if os.path.isdir(folder)]
+
+
+def _wanted() -> Iterator[Path]:
+    prefixes = (sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix, "/", "/usr", "/usr/local")
+    yield from (Path(prefix, part) for prefix in dict.fromkeys(prefixes) for part in _PARTS_OF_PREFIX)
+    yield from (Path("/etc", name) for name in _IN_ETC)
+    yield from map(Path, (*_SYSTEM, sys.executable))
+    yield from site_folders()
+    yield PACKAGE
+
+
+def _bundled() -> list[Path]:
+    """The references that come with this copy of the grader, and with any other that a box could read."""
+    others = [
+        folder
+        for prefix in {sys.base_prefix, "/usr", "/usr/local"}
+        for folder in Path(prefix).glob("lib*/python3*/*-packages")
+    ]
+    copies = [PACKAGE, *(folder / PACKAGE.name for folder in (*site_folders(), *others))]
+    return [copy / "bundled" for copy in copies if os.path.isdir(copy / "bundled")]
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    unique = set(paths)
+    return sorted(path for path in unique if unique.isdisjoint(path.parents))
+
+
+def _links_to(path: Path) -> Iterator[tuple[Path, Path]]:
+    """Each link that is followed on the way to a path that exists."""
+    for step in (*reversed(path.parents), path):
+        if step.is_symlink():
+            link = step.parent.resolve() / step.name
+            yield link, link.readlink()
+            yield from _links_to(link.parent / link.readlink())
+
+
+def plan(private_paths: Iterable[Path]) -> View:
+    wanted = [path for path in _wanted() if os.path.exists(path)]
+    readable = _outermost(path.resolve() for path in wanted)
+    links = {
+        link: target
+        for path in wanted
+        for link, target in _links_to(path)
+        if set(readable).isdisjoint(link.parents)
+    }
+    private = dict.fromkeys(path.resolve() for path in (*private_paths, *_bundled()))
+    return View(tuple(readable), links, tuple(private))
+
+
+def closed_to_others(paths: Iterable[Path], *, on_the_way: bool) -> list[Path]:
+    """Those of these paths, and if asked of the folders above them, whose mode would stop another uid."""
+    needs = {folder: stat.S_IXOTH for path in paths for folder in path.parents if on_the_way}
+    needs |= dict.fromkeys(paths, stat.S_IROTH)
+    return sorted(path for path, bit in needs.items() if not path.stat().st_mode & bit)

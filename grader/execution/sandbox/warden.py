@@ -1,0 +1,106 @@
+"""The process that stands outside one box: it holds the box to its limits, and clears up after it."""
+
+import errno
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from typing import Any
+
+from grader.execution.sandbox import census, privileges, seccomp
+from grader.execution.sandbox.namespaces import MOST_FILES
+from grader.execution.sandbox.orders import INTERRUPT, Confinement, Orders
+
+_ROUND_SECONDS = 0.05
+
+REMOVE = 'chmod -R u+rwx "$1"; rm -rf "$1"'
+"""A shell script that removes a folder of any depth, whatever modes were left in it."""
+
+
+def remove(folder: str) -> None:
+    try:
+        shutil.rmtree(folder)
+    except FileNotFoundError:
+        pass
+    except (OSError, RecursionError):
+        subprocess.run(["/bin/sh", "-c", REMOVE, "sh", folder], stderr=subprocess.DEVNULL, check=False)
+
+
+class Warden:
+    def __init__(self, orders: Orders, channel: socket.socket, kernel: int) -> None:
+        """`kernel` is the box's first process, and names its process group."""
+        self._orders = orders
+        self._channel = channel
+        self._kernel = kernel
+        self._inherited = census.resident(census.status_of(os.getpid()))
+
+    def watch(self, listeners: list[int]) -> dict[str, Any]:
+        """Wait until the box has ended or has to be ended, and say why."""
+        child_ended, wake = os.pipe2(os.O_NONBLOCK)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        poll = select.poll()
+        for descriptor in (child_ended, self._channel.fileno(), *listeners):
+            poll.register(descriptor, select.POLLIN)
+        confinement = self._orders.confinement
+        next_round = time.monotonic() + _ROUND_SECONDS
+        while not (ending := self._reap()):
+            wait = 1000 * max(0, next_round - time.monotonic()) if confinement else None
+            for descriptor, events in poll.poll(wait):
+                if descriptor == child_ended:
+                    os.read(child_ended, 4096)
+                elif descriptor not in listeners:
+                    if not self._obey():
+                        return {"reason": "killed"}
+                elif events & select.POLLIN:
+                    seccomp.answer(descriptor, self._decide)
+            if confinement and time.monotonic() >= next_round:
+                if reason := self._exceeded(confinement):
+                    return {"reason": reason}
+                next_round = time.monotonic() + _ROUND_SECONDS
+        return ending
+
+    def _obey(self) -> bool:
+        """Act on the grader's message. False if it wants the box ended, or has itself gone."""
+        with suppress(ConnectionResetError):
+            if self._channel.recv(64) == INTERRUPT:
+                os.killpg(self._kernel, signal.SIGINT)
+                return True
+        return False
+
+    def _reap(self) -> dict[str, Any] | None:
+        # The kernel is left a zombie, so that no other process group can take its number yet.
+        while child := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if child.si_pid == self._kernel:
+                reason = "exit" if child.si_code == os.CLD_EXITED else "signal"
+                return {"reason": reason, "code": child.si_status}
+            os.waitpid(child.si_pid, 0)
+        return None
+
+    def _decide(self, call: str, target: int) -> int:
+        assert self._orders.confinement
+        if call in seccomp.STARTS_TASK:
+            full = census.count_tasks(census.members(self._kernel)) >= self._orders.confinement.tasks
+            return errno.EAGAIN if full else 0
+        own = target in (0, -self._kernel) or (target > 0 and census.belongs(target, self._kernel))
+        return 0 if own else errno.ESRCH
+
+    def _exceeded(self, confinement: Confinement) -> str | None:
+        with privileges.looking_as_box(confinement):
+            processes = census.members(self._kernel)
+            tasks = census.living(processes)
+            if census.exceeds_memory(tasks, self._inherited, confinement.memory):
+                return "memory"
+            # Calls that were each approved before any had finished can overshoot.
+            if not confinement.layers.counts_tasks and census.count_tasks(processes) > confinement.tasks:
+                return "processes"
+            if not confinement.layers.namespaces and census.exceeds_disk(
+                self._orders.scratch, tasks, confinement.disk, MOST_FILES
+            ):
+                return "disk"
+        return None
