@@ -48,7 +48,8 @@ def gather(
     waiting = [entry for entry in pool if not entry[1].refusal and not _is_data(entry[1], wanted)]
     code = "\n".join(notebook.code().values())
     while waiting and code:
-        named, modules, found = set(_WORD.findall(code)), imported([code]), {}
+        named, modules = set(_WORD.findall(code)), imported([code])
+        found: dict[str, File] = {}
         for path, file in waiting:
             for place in _places(path, folder, code, named, modules):
                 found.setdefault(place, file)

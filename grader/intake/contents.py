@@ -72,7 +72,7 @@ class Contents:
                 )
             if self._zipped + file.size > STUDENT_ARCHIVE.size:
                 raise UnreadableError(
-                    f"{file.name} takes the submission's zips over {STUDENT_ARCHIVE.size // MB} MB, the limit."
+                    f"{file.name} takes the zips together over {STUDENT_ARCHIVE.size // MB} MB, the limit."
                 )
             folder = self._stack.enter_context(open_zip(file, STUDENT_ARCHIVE))
         except UnreadableError as error:

@@ -77,6 +77,7 @@ def _refuse_too_many_values(data: bytes) -> None:
 
 def _parse(text: str) -> Any:
     try:
+        # A cell's output may hold an integer with more digits than `int` accepts.
         return json.loads(text, strict=False, parse_int=float)
     except RecursionError:
         raise UnreadableError(f"is nested too deeply to be a notebook. {_RESEND}") from None
@@ -112,8 +113,8 @@ def _cell(cell: Any, number: int) -> Cell:
     match cell.get("cell_type", "code"):
         case "code":
             count = cell.get("execution_count", cell.get("prompt_number"))
-            counted = isinstance(count, float) and 0 < count < 1e9
-            return Cell(kind="code", source=source, execution_count=int(count) if counted else None)
+            order = int(count) if isinstance(count, float) and 0 < count < 1e9 else None
+            return Cell(kind="code", source=source, execution_count=order)
         case "markdown":
             return Cell(kind="markdown", source=source)
         case "heading":

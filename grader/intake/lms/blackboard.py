@@ -1,10 +1,10 @@
 """Blackboard: `Assignment_username_attempt_YYYY-MM-DD-HH-MM-SS_file`, with a `.txt` receipt an attempt."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 
 from grader.intake.attempts import Attempt
 from grader.intake.tree import File, Node
@@ -37,11 +37,12 @@ def _students(named: dict[Node, re.Match[str]]) -> dict[str, Student]:
                 receipts[found["head"]] = receipt
     heads = {found["head"] for found in named.values()}
     titles = [head.removesuffix(receipt["user"]) for head, receipt in receipts.items()]
-    shared = os.path.commonprefix([*heads, *titles]).rpartition("_")[0]
+    columns = zip(*(text.split("_")[:-1] for text in (*heads, *titles)), strict=False)
+    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
     students = {}
     for head in heads:
         receipt = receipts.get(head)
-        user = receipt["user"] if receipt else head[len(shared) :].partition("_")[2] or head
+        user = receipt["user"] if receipt else head.split("_", max(shared, 1))[-1]
         students[head] = Student(id=user, name=receipt and receipt["name"], lms="blackboard", lms_id=user)
     return students
 

@@ -28,7 +28,7 @@ def read(nodes: Sequence[Node]) -> tuple[list[Attempt], set[Node]]:
     if metadata is None or not folders:
         return [], set()
     records = {stem(key): record for key, record in _load(metadata).items()}
-    attempts = []
+    attempts: list[Attempt] = []
     for key in sorted(filter(_FOLDER.fullmatch, {*records, *folders})):
         record = records.get(key)
         attempts += _attempts(key, record if isinstance(record, dict) else {}, folders.get(key))
