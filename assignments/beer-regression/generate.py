@@ -94,7 +94,7 @@ def beers():
 
 
 def reviewers():
-    """Each row's reviewer, as their fields, whether female, and the age in seconds (0 if unknown)."""
+    """Each row's reviewer, as their fields, whether male, whether female, and the age in seconds or 0."""
     # A row's place in a shuffled order settles what its reviewer has stated, so that the counts are exact.
     place = np.argsort(np.argsort(uniform("place"), kind="stable"), kind="stable")
     is_male = place < MALE
@@ -126,21 +126,22 @@ def reviewers():
                 f", 'user/birthdayUnix': {COLLECTED - seconds}"
             )
         fields.append(text)
-    return fields, is_female, np.where(is_adult, age, 0)
+    return fields, is_male, is_female, np.where(is_adult, age, 0)
 
 
-def opinions(abv, is_female, age, month):
+def opinions(abv, is_male, is_female, age, month):
     """How much each reviewer liked the beer, before rounding. The constants give the real file's fits."""
     mood = uniform("mood")
     # Most reviews are kind and a few are harsh.
     harsh = mood * mood
     harsh = harsh * harsh * harsh * harsh
     return (
-        3.2302
+        3.2242
         + 0.1812 * abv
         - 0.0072 * abv * abv
-        + 0.142 * is_female
-        + (age > 0) * (0.227 - 0.173e-9 * age)
+        + 0.02 * is_male
+        + 0.165 * is_female
+        + (age > 0) * (0.214 - 0.1729e-9 * age)
         + BY_MONTH[month - 1]
         + 0.5561 * bell("taste")
         - 1.9 * harsh
@@ -165,10 +166,10 @@ def texts(overall):
 
 def generate():
     beer_fields, abv = beers()
-    user_fields, is_female, age = reviewers()
+    user_fields, is_male, is_female, age = reviewers()
     moments = (FIRST_REVIEW + integers("time", LAST_REVIEW - FIRST_REVIEW)).tolist()
     clocks = [time.gmtime(moment) for moment in moments]
-    liking = opinions(abv, is_female, age, np.array([clock.tm_mon for clock in clocks]))
+    liking = opinions(abv, is_male, is_female, age, np.array([clock.tm_mon for clock in clocks]))
     overall = in_halves(liking)
     aspects = [
         in_halves(1.5 + 0.6 * liking + 0.45 * bell(aspect)).tolist()

@@ -1,9 +1,6 @@
-"""Where the grader keeps things between runs, and how it writes them."""
+"""Where the grader keeps things between runs."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -41,31 +38,3 @@ def private_folder(folder: Path, advice: str) -> Path:
     except OSError as error:
         raise InputError(f"Cannot keep private files in {folder}: {error.strerror}. {advice}") from error
     return folder
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file that only its owner can read, and that nobody sees half written."""
-    with _draft(path, content) as draft:
-        draft.replace(path)
-
-
-def write_once(path: Path, content: bytes) -> None:
-    """As `write_whole`, but of several writers the first one wins."""
-    with _draft(path, content) as draft, suppress(FileExistsError):
-        os.link(draft, path)
-
-
-@contextmanager
-def _draft(path: Path, content: bytes) -> Iterator[Path]:
-    try:
-        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(descriptor)
-            yield Path(name)
-        finally:
-            Path(name).unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -7,8 +7,9 @@ import time
 import traceback
 from pathlib import Path
 
-from grader.assignment.folders import cache_dir, private_folder, write_whole
+from grader.assignment.folders import cache_dir, private_folder
 from grader.errors import SpecError
+from grader.files import write_whole
 from grader.model.base import digest_of
 
 _SETTLED_NS = 2_000_000_000
@@ -30,7 +31,7 @@ def file_digest(path: Path) -> str:
     settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
     digest = _sha256(path)
     if settled:
-        write_whole(note, f"{stamp} {digest}".encode())
+        write_whole(note, f"{stamp} {digest}".encode(), private=True)
     return digest
 
 
@@ -41,7 +42,7 @@ def generated_file(generator: Path) -> Path:
     name = digest_of(script, *(file_digest(path) for path in sorted(named)))
     path = _cache("data") / name
     if not path.exists():
-        write_whole(path, _generate(generator))
+        write_whole(path, _generate(generator), private=True)
     return path
 
 
