@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass
 
+from grader.judging.causes_code import Slot, slot_of, statements
+from grader.judging.causes_order import disorder_behind
+from grader.judging.causes_trace import Trace, trace
+from grader.judging.causes_wording import FOR_REVIEW, PYTHON_2, RESTART, explain, is_python_2_module, where
 from grader.model.notebook import Notebook
 from grader.model.runs import Run
+
+_MOST_FAULTS_EXPLAINED = 50
 
 
 @dataclass(frozen=True)
@@ -15,15 +21,84 @@ class Cause:
 
 
 def first_cause(path: str, notebook: Notebook, run: Run) -> Cause | None:
-    """The failure that left `path` unset or stale, if there is one."""
-    name = path.partition("[")[0].partition(".")[0]
-    code = notebook.code()
-    for cell, failure in sorted(run.failures.items()):
-        if run.last(path) is None and name in code.get(cell, ""):
-            return Cause(cell, "error", f"Cell {cell} failed with {failure.name}: {failure.message}")
-    return None
+    """What left an answer unset, or set from stale inputs. None if the notebook shows no such reason."""
+    slot = slot_of(path)
+    is_set = run.last(path) is not None or path in run.calls
+    if run.failures or run.missing_packages:
+        marks = _traced(notebook, run).marks
+        fault = marks.on([slot]) or (None if is_set else marks.on([("*", None)]))
+        if fault:
+            found = explain(fault, notebook, run)
+            effect = "did not get its intended value" if is_set else "was never set"
+            feedback = f"{found.text} As a result, `{path}` {effect}."
+            return Cause(fault.cell, found.diagnosis, feedback, found.diagnosis in FOR_REVIEW)
+    return _out_of_order(path, slot, notebook) if is_set else _misplaced(path, slot, notebook)
 
 
 def notebook_remarks(notebook: Notebook, run: Run) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Notes for the student, and flags for the TA, on the notebook as a whole."""
-    return tuple(f"The grader does not have the package `{name}`." for name in run.missing_packages), ()
+    """Notes for the student, and flags for the TA, on the notebook as a whole.
+
+    A fault that cost points flags the question that it spoiled, so one that cost nothing troubles nobody.
+    """
+    if not run.failures and not run.missing_packages:
+        return (), ()
+    origins = _traced(notebook, run).origins
+    found = [
+        explain(fault, notebook, run) for fault in sorted(set(origins.values()))[:_MOST_FAULTS_EXPLAINED]
+    ]
+    diagnoses = {explanation.diagnosis for explanation in found}
+    notes = []
+    if "python2" in diagnoses or any(map(is_python_2_module, run.missing_packages)):
+        notes.append(f"{PYTHON_2} Write `print(x)`, and check any division of integers.")
+    if "run_order" in diagnoses:
+        notes.append(f"This notebook works only when its cells are run out of order, by hand. {RESTART}")
+    notes += [
+        f"Cell {cell} imports `{package}`, a package that the grader does not have."
+        for package, cell in run.missing_packages.items()
+        if not is_python_2_module(package)
+    ]
+    code = notebook.code()
+    is_foreign = len(code) > 2 and 2 * sum(f.kind == "syntax" for f in run.failures.values()) > len(code)
+    flags = ["Most cells are not valid Python 3. It may be in another language."] if is_foreign else []
+    return tuple(notes), tuple(flags)
+
+
+_latest: tuple[Notebook, Run, Trace] | None = None
+
+
+def _traced(notebook: Notebook, run: Run) -> Trace:
+    """Every question of a submission asks in turn. A Run has no hash, so it is remembered by identity."""
+    global _latest
+    latest = _latest
+    if latest is None or latest[0] is not notebook or latest[1] is not run:
+        latest = _latest = notebook, run, trace(notebook, run)
+    return latest[2]
+
+
+def _out_of_order(path: str, slot: Slot, notebook: Notebook) -> Cause | None:
+    found = disorder_behind(slot, notebook)
+    if found is None:
+        return None
+    feedback = (
+        f"When you ran cell {found.cell} by hand, `{found.name}` came from cell {found.by_hand}, further "
+        f"down. Run in order from the top, it comes from cell {found.in_order}, and `{path}` depends on it. "
+        f"{RESTART}"
+    )
+    return Cause(found.cell, "run_order", feedback, needs_review=True)
+
+
+def _misplaced(path: str, slot: Slot, notebook: Notebook) -> Cause | None:
+    """An answer that is written down where running the notebook does not set it."""
+    mentions = {n: cell for n, cell in enumerate(notebook.cells, start=1) if slot[0] in cell.source}
+    for number, cell in mentions.items():
+        for statement in statements(cell.source) if cell.kind != "markdown" else ():
+            if cell.kind == "raw" and slot in statement.sets:
+                feedback = f"Cell {number} sets `{path}`, but it is a raw cell. Make it a code cell."
+                return Cause(number, "not_answered", feedback, needs_review=True)
+            if cell.kind == "code" and slot in statement.locals:
+                feedback = (
+                    f"{where(number, statement.first, notebook)} sets `{path}` only inside a function, where "
+                    "the grader cannot see it. Return it, and assign it outside the function."
+                )
+                return Cause(number, "not_answered", feedback, needs_review=True)
+    return None

@@ -1,0 +1,67 @@
+"""Finds what a notebook owes to the order in which its author ran the cells, as their counters tell it."""
+
+from dataclasses import dataclass
+
+from grader.judging.causes_code import Slot, Statement, statements
+from grader.judging.causes_trace import Fault, Marks
+from grader.model.notebook import Notebook
+
+
+@dataclass(frozen=True)
+class Disorder:
+    cell: int
+    name: str
+    by_hand: int
+    """The cell whose value it had when the student ran it."""
+    in_order: int
+    """The cell whose value it has from top to bottom."""
+
+
+def setter_below(name: str, cell: int, notebook: Notebook) -> int | None:
+    """The first later cell that sets a variable."""
+    later = (
+        (number, source) for number, source in notebook.code().items() if number > cell and name in source
+    )
+    return next((n for n, source in later if any((name, None) in s.sets for s in statements(source))), None)
+
+
+def ran_before(first: int, second: int, notebook: Notebook) -> bool:
+    one, other = (notebook.cells[number - 1].execution_count for number in (first, second))
+    return one is not None and other is not None and one < other
+
+
+def disorder_behind(slot: Slot, notebook: Notebook) -> Disorder | None:
+    """The first input of an answer that came from one cell by hand, and comes from another in order."""
+    code = notebook.code()
+    counts = {n: count for n in code if (count := notebook.cells[n - 1].execution_count)}
+    by_hand = sorted(counts, key=counts.__getitem__)
+    # Equal counters come from several sessions, and say nothing about order.
+    if by_hand == list(counts) or len(set(counts.values())) < len(counts):
+        return None
+
+    hand_sources: dict[tuple[int, int, str], int] = {}
+    setters: dict[str, int] = {}
+    for cell in by_hand:
+        for statement in statements(code[cell]):
+            used = {name for name, _ in statement.uses if name in setters}
+            hand_sources.update({(cell, statement.first, name): setters[name] for name in used})
+            setters.update(_assigned(statement, cell))
+
+    marks, setters, found = Marks(), {}, {}
+    for cell, source in code.items():
+        for statement in statements(source):
+            fault = marks.on(statement.uses)
+            for name in sorted({name for name, _ in statement.uses if name in setters}):
+                hand, order = hand_sources.get((cell, statement.first, name)), setters[name]
+                # A cell above that has a higher counter was only run again, as after any edit.
+                if not fault and hand and hand > cell and code[hand] != code[order]:
+                    fault = Fault(cell, statement.first)
+                    found[fault] = Disorder(cell, name, hand, order)
+            marks.apply(statement, fault)
+            setters.update(_assigned(statement, cell))
+    fault = marks.on([slot])
+    return found[fault] if fault else None
+
+
+def _assigned(statement: Statement, cell: int) -> dict[str, int]:
+    return {name: cell for name, key in statement.sets if key is None and not statement.imports}
