@@ -32,7 +32,7 @@ def adjust(folder: Path, change: tuple[str, ...], note: str, marks: Path | None,
         _show(adjust.adjust_from(folder, marks, **settings))
         return
     student, question, text = change
-    points = None if text.casefold() == "auto" else click.FLOAT.convert(text, None, None)
+    points = None if text.casefold() == "auto" else click.FLOAT(text)
     _show(adjust.adjust(folder, student, question, points, note=note, **settings))
 
 

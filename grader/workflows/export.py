@@ -10,7 +10,7 @@ from grader.files import write_whole
 from grader.gradebook.book import open_gradebook
 from grader.model.tables import read_file
 from grader.reports import feedback_zip, lms
-from grader.reports.lms import Filled
+from grader.reports.exports import Filled
 from grader.workflows.grade import AnyPath
 from grader.workflows.results import Results
 

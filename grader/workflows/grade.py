@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 
 from grader.assignment.assignment import Assignment
@@ -21,7 +20,7 @@ from grader.workflows.keys import cached_keys
 from grader.workflows.results import Results
 from grader.workflows.terms import Terms
 
-AnyPath = str | PathLike[str]
+AnyPath = str | Path
 Progress = Callable[[int, int], None]
 """Is told how many submissions are done, and of how many."""
 
@@ -40,7 +39,7 @@ def grade(
     progress: Progress | None = None,
 ) -> ClassReport:
     """Grade notebooks, folders or LMS zips into the folder `out`. Called again, it resumes or regrades."""
-    places = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    places = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
     advice = "Give notebooks, folders of them or an LMS's zip."
     if missing := [place for place in places if not place.exists()]:
         raise InputError(f"{missing[0]} does not exist. {advice}")
@@ -119,8 +118,9 @@ def take_in(
     """Store what was handed in, and return what the TA should know about it."""
     origin = digest_of(*sorted(str(path.resolve()) for path in paths))
     draw, given = current_draw(gradebook, assignment), []
-    with find_submissions(paths, wanted_by(assignment), skip=[gradebook.folder]) as intake:
-        if len(intake.entries) > len(gradebook.attempts.counting_ids()) + FEW:
+    known = [attempt.submission.student for attempt in gradebook.attempts.counting()]
+    with find_submissions(paths, wanted_by(assignment), skip=[gradebook.folder], known=known) as intake:
+        if len(intake.entries) > len(known) + FEW:
             executor.warm()
         entries = iter(intake.entries)
         while batch := list(islice(entries, _BATCH)):
