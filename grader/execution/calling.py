@@ -1,0 +1,83 @@
+"""The probes and function calls that follow the last cell. A failure costs only its own function."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from grader.execution.record import Outcomes, Record
+from grader.model.paths import root_name
+from grader.model.runs import Failure, Outcome, Task
+from grader.model.values import Value
+
+
+class Callee(Protocol):
+    @property
+    def seconds_left(self) -> float: ...
+
+    def probe(self, record: Record, code: str, seed: int) -> Outcome: ...
+
+    def call(self, record: Record, path: str, case: Value, *, first: bool) -> Outcome | None: ...
+
+
+class Caller:
+    """After a kernel's death, `run` on the next kernel carries on with the next function."""
+
+    def __init__(self, task: Task, outcomes: Outcomes) -> None:
+        self._task, self._outcomes = task, outcomes
+
+    @property
+    def finished(self) -> bool:
+        return not self._probes_left() and not self._functions_left()
+
+    def run(self, callee: Callee, record: Record) -> None:
+        for name in self._probes_left():
+            if callee.seconds_left <= 0:
+                return
+            self._outcomes.probes[name] = callee.probe(record, self._task.probes[name], self._task.seed)
+        for name in self._functions_left():
+            self._outcomes.calls[name] = []
+            for index, case in enumerate(self._cases(name)):
+                if callee.seconds_left <= 0:
+                    return
+                outcome = callee.call(record, self._task.calls[name].path, case, first=index == 0)
+                if outcome is None:
+                    del self._outcomes.calls[name]
+                    break
+                if outcome.failure and outcome.failure.kind == "timeout":
+                    self._fail(name, outcome.failure)
+                    break
+                self._outcomes.calls[name].append(outcome)
+            self._outcomes.settled.add(name)
+
+    def lost(self, failure: Failure) -> None:
+        """Charge a kernel's death to the probe or the function that was running."""
+        if probes := self._probes_left():
+            self._outcomes.probes[probes[0]] = Outcome(failure=failure)
+        else:
+            self._fail(self._functions_left()[0], failure)
+
+    def give_up(self, failure: Failure, record: Record) -> None:
+        for name in self._probes_left():
+            self._outcomes.probes[name] = Outcome(failure=failure)
+        for name in self._functions_left():
+            if root_name(self._task.calls[name].path) in record.names:
+                self._fail(name, failure)
+            else:
+                self._outcomes.calls.pop(name, None)
+
+    def _fail(self, name: str, failure: Failure) -> None:
+        outcomes = self._outcomes.calls.setdefault(name, [])
+        outcomes += [Outcome(failure=failure)] * (len(self._cases(name)) - len(outcomes))
+        self._outcomes.settled.add(name)
+
+    def _probes_left(self) -> list[str]:
+        return [name for name in self._task.probes if name not in self._outcomes.probes]
+
+    def _functions_left(self) -> list[str]:
+        return [name for name in self._task.calls if name not in self._outcomes.settled]
+
+    def _cases(self, name: str) -> Sequence[Value]:
+        call = self._task.calls[name]
+        if call.cases_from is None:
+            return call.cases
+        cases = self._outcomes.probes.get(call.cases_from, Outcome()).value
+        return cases if isinstance(cases, list | tuple) else ()

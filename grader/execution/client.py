@@ -1,0 +1,108 @@
+"""nbclient, running cells over a kernel's one socket."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+from nbclient import NotebookClient
+from nbformat import NotebookNode
+
+from grader.execution import untrusted
+from grader.execution.connection import Connection
+from grader.execution.wire import Frame
+from grader.model.runs import Failure
+
+_ERROR_BYTES = 2**20
+"""Errors have an allowance of their own, so that a flood of output does not hide them."""
+_OUTPUT_OVERHEAD = 300
+_SILENT = logging.Logger("nbclient", logging.CRITICAL)
+
+
+@dataclass(frozen=True)
+class CellResult:
+    outputs: list[dict[str, Any]]
+    failure: Failure | None = None
+    missing_packages: tuple[str, ...] = ()
+    """All that the notebook has asked for in vain so far."""
+    out_of_memory: bool = False
+    """The kernel lives, but has no room for another cell."""
+
+
+class CellRunner:
+    def __init__(self, connection: Connection, output_bytes: int) -> None:
+        self._loop = asyncio.Runner()
+        self._kernel = _KernelClient(connection, output_bytes)
+        # The connection keeps the time, and a cell without metadata has no tags to obey.
+        self._client = NotebookClient(
+            NotebookNode(cells=[None]), timeout=None, allow_errors=True, record_timing=False, log=_SILENT
+        )
+        self._client.kc = self._kernel  # type: ignore[assignment]
+
+    def run(self, source: str) -> CellResult:
+        """To be called within an exchange."""
+        cell = NotebookNode(cell_type="code", source=source, metadata={}, outputs=[])
+        self._loop.run(self._client.async_execute_cell(cell, 0))
+        reply = self._kernel.reply
+        return CellResult(
+            outputs=[dict(output) for output in cell.outputs],
+            failure=untrusted.failure(reply.get("failure")),
+            missing_packages=untrusted.remarks(reply.get("missing", [])),
+            out_of_memory=reply.get("spent") is True,
+        )
+
+    def close(self) -> None:
+        self._loop.close()
+
+
+class _KernelClient:
+    """The part of jupyter_client's client that nbclient uses to run a cell."""
+
+    def __init__(self, connection: Connection, output_bytes: int) -> None:
+        self._connection = connection
+        self._left = {"error": _ERROR_BYTES, "other": output_bytes}
+        self._count = 0
+        self._published: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+        self.reply: dict[str, Any] = {}
+        self.shell_channel = SimpleNamespace(get_msg=self._await_reply)
+        self.iopub_channel = SimpleNamespace(get_msg=lambda timeout: self._published.get())
+
+    def is_alive(self) -> bool:
+        """The connection notices a death at once, where nbclient would ask once a second."""
+        return True
+
+    def execute(self, code: str, **options: Any) -> str:
+        self._count += 1
+        header = {"msg_id": str(self._count), "msg_type": "execute_request"}
+        self._connection.send({"header": header, "metadata": {}, "content": {"code": code, **options}})
+        return str(self._count)
+
+    async def _await_reply(self, timeout: None) -> dict[str, Any]:
+        reply = None
+        while True:
+            frame = self._connection.receive()
+            match frame.body:
+                case {"msg_type": "execute_reply", "content": dict(content)}:
+                    reply = content
+                case {"msg_type": "status", "content": {"execution_state": "idle"}}:
+                    break
+                case _:
+                    self._publish(frame)
+        if reply is None:
+            raise ValueError("the kernel did not reply")
+        self.reply = reply
+        self._published.put_nowait(self._message("status", {"execution_state": "idle"}))
+        return self._message("execute_reply", {"status": "ok"})
+
+    def _publish(self, frame: Frame) -> None:
+        if shown := untrusted.output(frame.body):
+            kind, content, size = shown
+            account = "error" if kind == "error" else "other"
+            if size + _OUTPUT_OVERHEAD <= self._left[account]:
+                self._left[account] -= size + _OUTPUT_OVERHEAD
+                self._published.put_nowait(self._message(kind, content))
+
+    def _message(self, kind: str, content: dict[str, Any]) -> dict[str, Any]:
+        parent = {"msg_id": str(self._count)}
+        return {"msg_type": kind, "header": {"msg_type": kind}, "parent_header": parent, "content": content}

@@ -1,0 +1,51 @@
+"""The Python and the packages that kernels run on. Nothing here imports any of them."""
+
+import os
+import platform
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+from grader.model.base import digest_of
+
+BEHAVIOUR = "1"
+"""Raise it when a change to the executor can change a run, so that stored runs are made again."""
+
+_DECISIVE = ("numpy", "scipy", "pandas", "scikit-learn")
+
+
+def library_versions() -> dict[str, str]:
+    """Python, and the libraries whose version can change a result."""
+    installed = _installed()
+    return {"python": platform.python_version()} | {
+        name: installed[name] for name in _DECISIVE if name in installed
+    }
+
+
+def fingerprint() -> str:
+    """Changes with anything here that can change a run, such as installing a package that a student needs."""
+    versions = (f"{name}=={version}" for name, version in library_versions().items())
+    return digest_of(BEHAVIOUR, *versions, *sorted(_installed()))
+
+
+@cache
+def package_folders() -> list[str]:
+    """The folders of this process's import path that packages are installed in. A checkout is not one."""
+    folders = dict.fromkeys(Path(entry).absolute() for entry in sys.path if entry)
+    return [os.fspath(folder) for folder in folders if _is_site(folder)]
+
+
+def _is_site(folder: Path) -> bool:
+    return folder.name in ("site-packages", "dist-packages") or any(folder.glob("*.dist-info"))
+
+
+@cache
+def _installed() -> dict[str, str]:
+    # The folders' names say all that is needed, and reading each one's metadata takes a tenth of a second.
+    found: dict[str, str] = {}
+    for folder in package_folders():
+        for entry in sorted(Path(folder).glob("*.*-info")):
+            name, _, rest = entry.stem.partition("-")
+            found.setdefault(re.sub(r"[_.]+", "-", name).lower(), rest.partition("-")[0])
+    return found

@@ -1,0 +1,157 @@
+"""The grader's handles on forked processes: one that forks on request, and a kernel in its box."""
+
+import os
+import select
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from grader.errors import SandboxError
+from grader.execution.process import HostFault, KernelLost, Process, died
+from grader.execution.sandbox import census
+from grader.execution.sandbox.box import Box
+from grader.execution.sandbox.host import Sandbox
+from grader.execution.store import Store
+from grader.model.limits import Limits
+from grader.model.runs import Failure
+
+_STARTING_SECONDS = 600
+
+
+class Forker:
+    """The warm process or a stage. It lives for as long as the grader holds its lifeline."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._control, control = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._lifeline, lifeline = socket.socketpair()
+        self._control.settimeout(_STARTING_SECONDS)
+        self._lock = threading.Lock()
+        self._ready: bool | None = None
+        self.far_ends = (control, lifeline)
+        """For the process. Close them once it has them."""
+        self.spare_mb = 0
+        """Added to a kernel's memory limit, so that what it inherits or has yet to import is evened out."""
+        self.outdated: Callable[[], bool] = lambda: False
+
+    @property
+    def current(self) -> bool:
+        poll = select.poll()
+        with suppress(ValueError, OSError):
+            poll.register(self._lifeline, select.POLLIN)
+            return not poll.poll(0) and not self.outdated()
+        return False
+
+    def hear(self) -> bytes:
+        """Its next word, or nothing if it has ended."""
+        try:
+            return self._control.recv(64)
+        except OSError:
+            return b""
+
+    def wait_ready(self) -> bool:
+        with self._lock:
+            if self._ready is None:
+                self._ready = self.hear() == b"ready"
+            return self._ready
+
+    def request(self, word: bytes, descriptors: list[int]) -> None:
+        try:
+            socket.send_fds(self._control, [word], descriptors, socket.MSG_NOSIGNAL)
+        except OSError as error:
+            raise HostFault(f"the process that kernels are forked from has gone ({error})") from error
+
+    def launch(self, limits: Limits, store: Store) -> Process:
+        limits = limits.model_copy(update={"memory_mb": limits.memory_mb + self.spare_mb})
+        kernel = ForkedKernel(self._sandbox.box(limits, store.folder))
+        try:
+            kernel.start(self)
+        except BaseException:
+            kernel.close()
+            raise
+        return kernel
+
+    def close(self) -> None:
+        for end in (self._lifeline, self._control, *self.far_ends):
+            if end is self._lifeline:
+                # Unlike closing, this also works when a fork of the grader holds a copy.
+                with suppress(OSError):
+                    end.shutdown(socket.SHUT_RDWR)
+            end.close()
+
+
+class ForkedKernel:
+    def __init__(self, box: Box) -> None:
+        self._box = box
+        self.channel, self._far_end = socket.socketpair()
+
+    def start(self, forker: Forker) -> None:
+        with self._far_end, self._box.hand_over() as descriptor:
+            forker.request(b"kernel", [descriptor, self._far_end.fileno()])
+        try:
+            self._box.wait_started()
+        except SandboxError as error:
+            raise HostFault(str(error).partition(" `grader doctor`")[0]) from error
+
+    def interrupt(self) -> None:
+        self._box.interrupt()
+
+    def usage(self) -> tuple[float, float]:
+        usage = self._box.usage()
+        return usage.cpu_seconds, usage.queued_seconds
+
+    def check(self, patience: float) -> None:
+        if not (ending := self._box.ending(patience)):
+            return
+        match ending.reason:
+            case "exit":
+                raise died(ending.code)
+            case "signal":
+                raise died(-ending.code)
+            case "memory":
+                raise KernelLost(Failure(kind="memory", message="The notebook used more memory than it may."))
+            case "disk":
+                raise KernelLost(Failure(kind="limit", message="The notebook wrote more than it may."))
+            case "processes":
+                raise KernelLost(Failure(kind="limit", message="The notebook started too many processes."))
+        raise HostFault(f"a kernel's sandbox ended: {ending.detail or ending.reason}")
+
+    def kill(self) -> None:
+        self._box.kill()
+
+    def close(self) -> None:
+        self._box.close()
+        self._far_end.close()
+        self.channel.close()
+
+
+class StageKernel:
+    """A stage while it runs the setup cells. They are the instructor's, so it needs no box."""
+
+    def __init__(self, stage: Forker, channel: socket.socket) -> None:
+        self._stage = stage
+        self.channel = channel
+        self.pid = int(stage.hear() or 0)
+
+    def usage(self) -> tuple[float, float]:
+        return census.cpu_seconds([self.pid]), census.queued_seconds(self.pid)
+
+    def check(self, patience: float) -> None:
+        if not self._stage.current:
+            raise died(os.EX_SOFTWARE)
+
+    def kill(self) -> None:
+        self._stage.close()
+
+    interrupt = kill
+
+    def close(self) -> None:
+        self.channel.close()
+
+
+def resident_mb(pid: int) -> int:
+    status = census.status_of(pid)
+    if "VmRSS" not in status:
+        raise HostFault("the process that kernels are forked from has gone")
+    return census.resident(status) >> 20

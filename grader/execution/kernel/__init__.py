@@ -1,0 +1,1 @@
+"""What runs inside a kernel, beside the student's code. The grader trusts nothing that comes from here."""

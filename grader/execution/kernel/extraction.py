@@ -1,0 +1,88 @@
+"""Everything that is taken out of a namespace: values, names, and the outcomes of calls and probes."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from numpy.random import default_rng
+
+from grader.execution.kernel.failures import describe
+from grader.execution.kernel.inert import inert, live
+from grader.execution.kernel.lookalikes import lookalikes
+from grader.execution.kernel.watching import UNSET, Watcher, resolve
+from grader.execution.wire import MAX_MESSAGE, MAX_NAMES
+from grader.model.paths import Item, parse_path
+from grader.model.values import Value
+
+Finding = tuple[dict[str, Any], Value]
+"""What a value is, and the value."""
+
+_IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
+
+
+class Extractor:
+    def __init__(self, namespace: dict[str, Any], hidden: Mapping[str, Any], watch: Sequence[str]) -> None:
+        """`hidden` holds what IPython put in the namespace."""
+        self._all, self._hidden, self._watch = namespace, hidden, watch
+        self._watcher = Watcher(watch)
+        self._sources: dict[int, str] = {}
+        self._bindings: dict[str, tuple[int, int]] = {}
+
+    def own(self) -> dict[str, Any]:
+        """The notebook's own variables."""
+        return {
+            name: thing
+            for name, thing in list(self._all.items())
+            if isinstance(name, str) and self._hidden.get(name, UNSET) is not thing
+            if not (name.startswith("_") and _IPYTHONS_OWN.fullmatch(name))
+        }
+
+    def look(self, cell: int, source: str, *, final: bool) -> Iterator[Finding]:
+        """The names that are new and the values that changed, after the given cell."""
+        namespace = self.own()
+        self._sources[cell] = source
+        new = [name[:MAX_MESSAGE] for name in namespace if name not in self._bindings]
+        for name, thing in namespace.items():
+            if name not in self._bindings or self._bindings[name][0] != id(thing):
+                self._bindings[name] = (id(thing), cell)
+        if new:
+            yield {"names": new[:MAX_NAMES]}, None
+        for path, at, value in self._watcher.changes(namespace, cell, source, final=final):
+            yield {"path": path, "cell": at}, value
+        if final:
+            for path in self._watcher.unset():
+                for other, value in lookalikes(path, self._watch, namespace).items():
+                    yield {"path": path, "lookalike": other, "cell": self._cell_that_set(other)}, value
+
+    def call(self, path: str, case: Value) -> Finding:
+        function = resolve(parse_path(path), self.own())
+        if function is UNSET:
+            return {"undefined": True}, None
+        arguments = live(case if isinstance(case, tuple) else (case,))
+        return _outcome(lambda: function(*arguments))
+
+    def probe(self, code: str, seed: int) -> Finding:
+        def evaluate() -> Any:
+            namespace = {**self._all, "rng": default_rng(seed)}
+            *statements, last = ast.parse(code.strip(), "<probe>").body or [ast.Pass()]
+            if not isinstance(last, ast.Expr):
+                raise SyntaxError("the code must end in an expression")
+            exec(compile(ast.Module(statements, []), "<probe>", "exec"), namespace)
+            return eval(compile(ast.Expression(last.value), "<probe>", "eval"), namespace)
+
+        return _outcome(evaluate)
+
+    def _cell_that_set(self, text: str) -> int:
+        path = parse_path(text)
+        bound = self._bindings[path.root][1]
+        keys = [step.key for step in path.steps if isinstance(step, Item) and isinstance(step.key, str)]
+        naming = [cell for cell, source in self._sources.items() if keys and keys[0] in source]
+        return next((cell for cell in naming if cell >= bound), bound)
+
+
+def _outcome(produce: Callable[[], Any]) -> Finding:
+    try:
+        return {"outcome": True}, inert(produce(), consume=True)
+    except BaseException as error:
+        return {"outcome": True, "failure": describe(error)}, None

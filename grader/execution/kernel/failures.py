@@ -1,0 +1,59 @@
+"""An exception, as the fields of a `Failure`."""
+
+import errno
+import os
+import re
+import traceback
+from typing import Any
+
+from IPython.core.error import StdinNotImplementedError
+
+from grader.execution.wire import MAX_MESSAGE
+
+_LIMIT_ERRORS = frozenset({errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EAGAIN})
+_ADDRESS = re.compile(r"(?<= at 0x)[0-9a-fA-F]{6,}")
+
+
+def describe(error: BaseException, filename: str = "", first_line: int = 1) -> dict[str, Any]:
+    """`filename` is the running cell's, whose code begins on `first_line` of the cell."""
+    lines = [
+        line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == filename
+    ]
+    line: int | None = lines[0] if lines else None
+    if line is None and isinstance(error, SyntaxError) and filename:
+        kind, message, line = "syntax", str(error.msg), error.lineno
+    else:
+        kind, message = _kind(error), message_of(error)
+    return {
+        "kind": kind,
+        "name": type(error).__name__,
+        "message": repeatable(message),
+        "line": line + first_line - 1 if line else None,
+    }
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return str(error)[:MAX_MESSAGE]
+    except Exception:
+        return ""
+
+
+def repeatable(text: str) -> str:
+    """Without the scratch folder and memory addresses, which differ from one run to the next."""
+    return _ADDRESS.sub("...", text.replace(os.environ.get("HOME") or "~", "~"))[:MAX_MESSAGE]
+
+
+def _kind(error: BaseException) -> str:
+    match error:
+        case StdinNotImplementedError():
+            return "input"
+        case SystemExit():
+            return "exit"
+        case MemoryError() | OSError(errno=errno.ENOMEM):
+            return "memory"
+        case OSError() if error.errno in _LIMIT_ERRORS:
+            return "limit"
+        case RuntimeError() if "can't start new thread" in message_of(error):
+            return "limit"
+    return "exception"

@@ -1,0 +1,191 @@
+"""Live objects become inert values, within the bounds that the grader accepts."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping, MappingView, Set
+from decimal import Decimal
+from itertools import chain, islice
+from numbers import Integral, Real
+from typing import Any
+
+from numpy import asarray, frombuffer, generic, ndarray, uint8
+from numpy.ma import MaskedArray
+from numpy.typing import NDArray
+
+from grader.execution import wire
+from grader.model.values import Array, Opaque, Value
+
+MAX_YIELDED = 10_000
+PACKED_ROWS = 1000
+"""A numeric list of this many rows leaves as an array."""
+
+
+class _Unfit(Exception):
+    """The value as a whole stays behind, for the reason given."""
+
+
+def inert(thing: Any, *, consume: bool = False) -> Value:
+    """With `consume`, generators and other iterables are run, and leave as lists.
+
+    What such an iterable raises is the notebook's own error, and is passed on.
+    """
+    try:
+        return _Conversion(consume).of(thing, 0)
+    except _Unfit as unfit:
+        return Opaque(_type_name(thing), str(unfit))
+
+
+def _type_name(thing: Any) -> str:
+    return type(thing).__name__[:100]
+
+
+class _Conversion:
+    def __init__(self, consume: bool) -> None:
+        self._consume = consume
+        self._left = {"items": wire.MAX_ITEMS // 2, "numbers": wire.MAX_NUMBERS, "text": wire.MAX_TEXT // 2}
+
+    def of(self, thing: Any, depth: int) -> Value:
+        if depth > wire.MAX_DEPTH:
+            raise _Unfit("it is nested too deeply")
+        self._spend("items", 1)
+        try:
+            value = self._known(thing, depth + 1)
+        except _Unfit:
+            raise
+        except Exception:
+            if self._consume and isinstance(thing, list | tuple | dict):
+                raise
+            return Opaque(_type_name(thing), "it could not be read")
+        if isinstance(value, Opaque) and self._consume and isinstance(thing, Iterable):
+            return self._yielded(thing, depth + 1)
+        return value
+
+    def _known(self, thing: Any, depth: int) -> Value:
+        match thing:
+            case None | bool():
+                return thing
+            case str():
+                self._spend("text", len(thing))
+                return "".join([thing, ""])
+            case generic() | ndarray():
+                return self._array(thing, depth)
+            case Integral():
+                if int(thing).bit_length() > wire.MAX_INT_BITS:
+                    raise _Unfit("it is too large")
+                return int(thing)
+            case Real() | Decimal():
+                return float(thing)
+            case complex():
+                return complex(thing)
+            case list() | tuple() | range() | deque() | MappingView():
+                return self._sequence(thing, depth)
+            case Set():
+                return frozenset(self.of(item, depth) for item in thing)
+            case Mapping():
+                return {self.of(key, depth): self.of(item, depth) for key, item in thing.items()}
+            case type() | bytes() | bytearray():
+                return Opaque(_type_name(thing))
+        return self._foreign(thing, depth)
+
+    def _sequence(self, items: Any, depth: int) -> Value:
+        if len(items) > wire.MAX_NUMBERS:
+            raise _Unfit("it is too large")
+        if len(items) >= PACKED_ROWS:
+            packed = self._packed(items if isinstance(items, list | tuple) else list(items))
+            if packed is not None:
+                return self._array(packed, depth)
+        values = [self.of(item, depth) for item in items]
+        return tuple(values) if isinstance(items, tuple) else values
+
+    def _packed(self, rows: list[Any] | tuple[Any, ...]) -> NDArray[Any] | None:
+        first = rows[0]
+        is_table = isinstance(first, list | tuple | ndarray)
+        corner = first[0] if is_table and len(first) else first
+        if not isinstance(corner, int | float | generic | ndarray):
+            return None
+        if len(rows) * (asarray(first, dtype=object).size if is_table else 1) > self._left["numbers"]:
+            raise _Unfit("it is too large")
+        try:
+            # One-hot designs are the usual case, and `bytes` reads them four times as fast as NumPy.
+            if is_table and type(corner) is int and set(map(len, rows)) == {len(first)}:
+                return frombuffer(bytes(chain.from_iterable(rows)), uint8).reshape(len(rows), -1).astype(int)
+        except (TypeError, ValueError):
+            pass
+        try:
+            array = asarray(rows)
+        except ValueError:
+            return None
+        return array if array.dtype.kind in "biufc" else None
+
+    def _foreign(self, thing: Any, depth: int) -> Value:
+        """pandas objects, sparse matrices and tensors are known by their methods, and never imported."""
+        kind = type(thing)
+        if hasattr(kind, "toarray") and hasattr(kind, "nnz"):
+            self._expect(math.prod(thing.shape))
+            return self._array(thing.toarray(), depth)
+        if hasattr(kind, "iloc") and hasattr(kind, "to_numpy"):
+            return self._labelled(thing, depth)
+        if hasattr(kind, "detach"):
+            thing = thing.detach()
+            thing = thing.cpu() if hasattr(thing, "cpu") else thing
+        if hasattr(type(thing), "numpy"):
+            return self._array(asarray(thing.numpy()), depth)
+        if hasattr(type(thing), "__array__"):
+            return self._array(asarray(thing), depth)
+        return Opaque(_type_name(thing))
+
+    def _labelled(self, table: Any, depth: int) -> Value:
+        self._expect(table.size)
+        is_frame = table.ndim == 2
+        names = table.columns if is_frame else table.index
+        named = 0 < len(names) < PACKED_ROWS and all(isinstance(name, str) for name in names)
+        array = table.to_numpy()
+        kinds = {dtype.kind for dtype in (table.dtypes if is_frame else [table.dtype])}
+        if array.dtype.kind == "O" and kinds <= set("biuf"):
+            array = table.to_numpy(dtype=float, na_value=math.nan)
+        return self._array(array, depth, tuple(str(name)[:100] for name in names) if named else None)
+
+    def _array(self, thing: Any, depth: int, labels: tuple[str, ...] | None = None) -> Value:
+        self._expect(thing.size)
+        if isinstance(thing, MaskedArray) and thing.mask.any():
+            thing = thing.astype(float).filled(math.nan)
+        array = asarray(thing)
+        kind = array.dtype.kind
+        if kind not in "biufc":
+            return self.of((array.astype(str) if kind in "mM" else array).tolist(), depth)
+        if kind in "fc" and array.itemsize > (8 if kind == "f" else 16):
+            array = array.astype(float if kind == "f" else complex)
+        if array.ndim == 0:
+            return array.item()  # type: ignore[no-any-return]
+        self._spend("numbers", array.size * (2 if kind == "c" else 1))
+        self._spend("items", 5 + len(labels or ()))
+        return Array.of(array.astype(array.dtype.newbyteorder("="), copy=False), labels)
+
+    def _yielded(self, iterable: Iterable[Any], depth: int) -> Value:
+        # Each item is converted as it comes, because a loader may fill the same buffer again.
+        return [self.of(item, depth) for item in islice(iterable, MAX_YIELDED)]
+
+    def _expect(self, numbers: int) -> None:
+        if numbers > self._left["numbers"]:
+            raise _Unfit("it is too large")
+
+    def _spend(self, what: str, amount: int) -> None:
+        self._left[what] -= amount
+        if self._left[what] < 0:
+            raise _Unfit("it is too large")
+
+
+def live(value: Value) -> Any:
+    """A fresh copy of a value, as a function expects its arguments."""
+    match value:
+        case Array():
+            return value.numpy()
+        case list():
+            return [live(item) for item in value]
+        case tuple():
+            return tuple(map(live, value))
+        case frozenset():
+            return set(value)
+        case dict():
+            return {key: live(item) for key, item in value.items()}
+    return value

@@ -1,0 +1,61 @@
+"""The libraries that students use: adjusted, seeded, and imported ahead of time."""
+
+import io
+import random
+from importlib import import_module
+from typing import Any
+
+import numpy.random
+
+from grader.execution.kernel.cutoff import EarlierCutoff
+from grader.execution.kernel.importing import after_import
+
+SEED = 0
+
+_PRELOADED = (
+    "csv", "dataclasses", "decimal", "fractions", "statistics", "numpy.linalg", "numpy.polynomial", "numpy.ma",
+    "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.special", "scipy.stats", "pandas",
+    "sklearn.linear_model", "sklearn.metrics", "sklearn.model_selection", "sklearn.pipeline",
+    "sklearn.preprocessing", "matplotlib.pyplot",
+)  # fmt: skip
+_entropy = random.Random(SEED)
+
+
+def adjust() -> None:
+    # An unseeded `default_rng()` asks this function for its seed.
+    numpy.random.bit_generator.randbits = _entropy.getrandbits  # type: ignore[attr-defined]
+    after_import("sklearn.linear_model._base", _restore_cutoff)
+    after_import("matplotlib.pyplot", _keep_inline)
+
+
+def seed() -> None:
+    random.seed(SEED)
+    numpy.random.seed(SEED)
+    _entropy.seed(SEED)
+
+
+def preload(formatter: Any) -> None:
+    """Import the libraries, and draw and format once, since both import more when first done."""
+    for name in _PRELOADED:
+        import_module(name)
+    pyplot, pandas = import_module("matplotlib.pyplot"), import_module("pandas")
+    figure, axes = pyplot.subplots()
+    axes.plot([0, 1], label="line")
+    axes.scatter([0], [1])
+    axes.set(title="Title", xlabel="x")
+    axes.legend()
+    formatter.format(figure)
+    pyplot.close(figure)
+    import_module("matplotlib_inline.backend_inline").flush_figures()
+    formatter.format(pandas.read_csv(io.StringIO("a,b\n1.5,x\n")).describe())
+
+
+def _restore_cutoff(module: Any) -> None:
+    module.linalg = EarlierCutoff(module.linalg)
+
+
+def _keep_inline(pyplot: Any) -> None:
+    """`matplotlib.use("TkAgg")` would fail without a screen."""
+    switch = pyplot.switch_backend
+    inline = pyplot.rcParams._get("backend")
+    pyplot.switch_backend = lambda newbackend: switch(inline)

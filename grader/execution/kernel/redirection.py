@@ -1,0 +1,102 @@
+"""Where a path from the student's own computer leads here."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from grader.execution.data_names import Packing, last_part
+from grader.execution.kernel.data import DataFiles
+from grader.execution.kernel.failures import repeatable
+from grader.execution.wire import MAX_REMARKS
+
+_ELSEWHERE = re.compile(
+    r"[A-Za-z]:[/\\]|/(content|Users|home|kaggle|gdrive|Volumes|mnt/[a-z])(/|$)|(\./)?g?drive/My ?Drive(/|$)"
+)
+_URL = re.compile(r"(https?|ftp|file)://", re.IGNORECASE)
+
+
+class Redirection:
+    """Each method takes whatever a notebook passed as a path, and gives back what to use in its place."""
+
+    def __init__(self) -> None:
+        self.noted: list[str] = []
+        self._written: dict[str, str] = {}
+        self.handed_out: list[str] = []
+        self.rest()
+
+    def rest(self) -> None:
+        """Redirect nothing. The sandbox is set up by a process that has these hooks too."""
+        self._home = ""
+        self._data = DataFiles(Path(), [])
+
+    def settle(self, store: Path, handed_out: list[str], stored: list[str]) -> None:
+        """Take the current folder as the working folder. Reading goes to `store`, which no notebook can change."""
+        self._home = os.fspath(Path.cwd())
+        self._data = DataFiles(store, [name for name in stored if not name.endswith(".py")])
+        self.handed_out = [name for name in handed_out if last_part(name) in self._data]
+        self._expected = {self._absolute(name) for name in handed_out}
+
+    def means_data(self, path: Any) -> bool:
+        text = _text(path)
+        # A library may ship a data set of the same name.
+        return _name(text) in self._data and "site-packages" not in text
+
+    def to_read(self, path: Any, packing: Packing | None = None) -> Any:
+        text = _text(path)
+        if self._written and text and (written := self._written.get(self._absolute(text))):
+            return written
+        if not self.means_data(text):
+            return path
+        found = os.fspath(self._data.path(_name(text), packing))
+        if text != found and self._absolute(text) not in self._expected:
+            self._note(text)
+        return found
+
+    def to_write(self, path: Any, *, from_archive: bool) -> Any:
+        text = _text(path)
+        name = _name(text)
+        if self.means_data(text):
+            # The data stays as it is. What the notebook itself wrote under that name, it may read back,
+            # but an archive that came with it can only hold the student's own copy.
+            if from_archive:
+                return os.devnull
+            name = f".written-{len(self._written)}-{name}"
+        elif not self._is_elsewhere(text):
+            return path
+        else:
+            self._note(text)
+        return self._written.setdefault(self._absolute(text), f"{self._home}{os.sep}{name}")
+
+    def to_folder(self, path: Any, *, missing: bool) -> Any:
+        """`missing` says that no such folder can be entered here."""
+        text = _text(path)
+        if not (self._home and text and (missing or self._is_elsewhere(text))):
+            return path
+        self._note(text)
+        return self._home
+
+    def is_missing_folder(self, path: Any) -> bool:
+        """Whether a path that does not exist names a folder on the student's own computer."""
+        text = _text(path)
+        return self._is_elsewhere(text) and "." not in last_part(text)
+
+    def _is_elsewhere(self, text: str) -> bool:
+        return bool(_ELSEWHERE.match(text)) and not text.startswith(self._home)
+
+    def _absolute(self, text: str) -> str:
+        return os.path.abspath(text)  # noqa: PTH100 (resolving would follow the link to the data)
+
+    def _note(self, text: str) -> None:
+        text = repeatable(text)
+        if text not in self.noted and len(self.noted) < MAX_REMARKS:
+            self.noted.append(text)
+
+
+def _text(path: Any) -> str:
+    return os.fsdecode(path) if isinstance(path, str | bytes | os.PathLike) else ""
+
+
+def _name(text: str) -> str:
+    return last_part(unquote(urlsplit(text).path) if _URL.match(text) else text)

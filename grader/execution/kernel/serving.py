@@ -1,0 +1,152 @@
+"""The kernel: ipykernel's, answering on one socket from one thread, so that it can be forked once built."""
+
+import logging
+import mmap
+import re
+import socket
+import sys
+import traceback
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import invalidate_caches
+from pathlib import Path
+from typing import Any
+
+from ipykernel.ipkernel import IPythonKernel
+from traitlets.config import Config
+
+from grader.execution import wire
+from grader.execution.kernel import file_hooks, libraries
+from grader.execution.kernel.channel import Channel
+from grader.execution.kernel.colab import Colab
+from grader.execution.kernel.extraction import Extractor, Finding
+from grader.execution.kernel.failures import describe
+from grader.execution.kernel.output import FramedSession, PrintedStream
+from grader.execution.kernel.redirection import Redirection
+from grader.execution.kernel.shell import Compiler, Shell, cell_filename
+from grader.model.base import digest_of
+from grader.model.values import decode, encode
+
+_BLANK_LINES = re.compile(r"(?:[^\S\n]*\n)*")
+_ROOM_TO_GO_ON = 64 * 2**20
+
+
+class _Kernel(IPythonKernel):
+    def pre_handler_hook(self) -> None:
+        """The channel decides when an interrupt is safe."""
+
+    def post_handler_hook(self) -> None:
+        pass
+
+    async def do_execute(self, code: str, silent: bool, *args: Any, **options: Any) -> dict[str, Any]:
+        shell: Any = self.shell
+        filename = cell_filename(shell.execution_count)
+        await super().do_execute(code, silent, *args, **options)
+        result = shell.last_execution_result
+        error = result.error_in_exec if result.error_before_exec is None else result.error_before_exec
+        reply = {"status": "ok", "missing": shell.missing_packages}
+        if error is None:
+            return reply
+        # IPython numbers a cell's lines from the first that is not blank.
+        first_line = 1 + _BLANK_LINES.match(code)[0].count("\n")  # type: ignore[index]
+        failure = describe(error, filename, first_line)
+        traceback.clear_frames(error.__traceback__)
+        spent = failure["kind"] == "memory" and _is_full()
+        return reply | {"status": "error", "ename": failure["name"], "failure": failure, "spent": spent}
+
+
+class Server:
+    """Built once. Each process that is forked from it serves one connection."""
+
+    def __init__(self) -> None:
+        self._channel = Channel()
+        self._session = FramedSession(self._channel)
+        self._redirection = Redirection()
+        self._seeded = False
+        log = logging.Logger("kernel", logging.CRITICAL)
+        self._kernel: Any = _Kernel.instance(
+            config=Config({"HistoryManager": {"enabled": False}}),
+            session=self._session,
+            log=log,
+            shell_class=Shell,
+            compiler_class=Compiler,
+            _execute_sleep=0,
+        )
+        self.shell: Any = self._kernel.shell
+        self.shell.redirection = self._redirection
+        file_hooks.install(self._redirection)
+        Colab(lambda: self._redirection.handed_out).install()
+        libraries.adjust()
+
+    def serve(self, connection: socket.socket) -> None:
+        """Returns when the grader hangs up."""
+        self._channel.attach(connection)
+        with suppress(EOFError, ConnectionError):
+            while self._channel.owned:
+                frame = self._channel.receive()
+                if "header" in frame.body:
+                    self._execute(frame.body)
+                else:
+                    self._answer(frame)
+        self._channel.detach()
+        self._redirection.rest()
+
+    def _execute(self, message: dict[str, Any]) -> None:
+        self._session.open_cell(message["header"])
+        with self._channel.interruptible(), suppress(StopIteration):
+            # Nothing in it waits, so it needs no event loop, which a fork could not inherit.
+            self._kernel.dispatch_shell(message).send(None)
+        self._session.close_cell()
+
+    def _answer(self, frame: wire.Frame) -> None:
+        request = frame.body
+        findings: Iterable[Finding] = ()
+        with self._channel.interruptible():
+            match request["ask"]:
+                case "begin":
+                    self._begin(request, frame.blobs)
+                case "look":
+                    findings = self._extractor.look(
+                        request["cell"], request["source"], final=request["final"]
+                    )
+                case "probe":
+                    libraries.seed()
+                    findings = [self._extractor.probe(request["code"], request["seed"])]
+                case "call":
+                    if request["first"]:
+                        libraries.seed()
+                    case = decode(request["case"], {digest_of(blob): blob for blob in frame.blobs})
+                    findings = [self._extractor.call(request["path"], case)]
+            for about, value in findings:
+                blobs: dict[str, bytes] = {}
+                self._channel.send(wire.to_json({**about, "value": encode(value, blobs)}), blobs.values())
+        self._channel.send(wire.to_json({"done": True, "redirected": self._redirection.noted}))
+
+    def _begin(self, request: dict[str, Any], contents: list[bytes]) -> None:
+        self._session.allowance = request["output_bytes"]
+        self._redirection.settle(Path(request["folder"]), request["handed_out"], request["stored"])
+        for name, content in zip(request["files"], contents, strict=True):
+            if not self._redirection.means_data(name):
+                _write_beside(name, content)
+        invalidate_caches()
+        self._extractor = Extractor(self.shell.user_ns, self.shell.user_ns_hidden, request["watch"])
+        if not self._seeded:
+            self._seeded = True
+            sys.stdout, sys.stderr = (PrintedStream(self._session, name) for name in ("stdout", "stderr"))
+            libraries.seed()
+
+
+def _write_beside(name: str, content: bytes) -> None:
+    # A name that this file system refuses costs only the cells that need the file.
+    with suppress(OSError, ValueError):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
+
+
+def _is_full() -> bool:
+    """Whether a cell that ran out of memory left none for the cells after it."""
+    try:
+        mmap.mmap(-1, _ROOM_TO_GO_ON, access=mmap.ACCESS_COPY).close()
+    except (OSError, MemoryError):
+        return True
+    return False

@@ -1,0 +1,136 @@
+"""IPython's shell, as a notebook that nobody is watching needs it."""
+
+import ast
+import asyncio
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from ipykernel.compiler import XCachingCompiler
+from ipykernel.zmqshell import ZMQInteractiveShell
+
+from IPython.utils.text import LSString, SList
+
+from grader.execution.kernel.commands import run_command
+from grader.execution.kernel.failures import message_of
+from grader.execution.kernel.redirection import Redirection
+from grader.execution.wire import MAX_MESSAGE
+
+_IDLE_MAGICS = (
+    "pip", "conda", "mamba", "micromamba", "uv", "load_ext", "reload_ext", "autoreload", "aimport",
+    "tensorflow_version", "pdb",
+)  # fmt: skip
+_TRANSPARENT_MAGIC = re.compile(r"%%(time|capture)\s*(#.*)?$")
+_FRAMES_SHOWN = 12
+
+
+def cell_filename(execution_count: int) -> str:
+    return f"<In [{execution_count}]>"
+
+
+class Compiler(XCachingCompiler):
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        return cell_filename(number)
+
+
+class Shell(ZMQInteractiveShell):
+    redirection: Redirection
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.missing_packages: list[str] = []
+        self.loop_runner = asyncio.run
+        self.input_transformer_manager.cleanup_transforms.append(_without_transparent_magic)
+        for name in _IDLE_MAGICS:
+            self.register_magic_function(lambda line: None, "line", name)  # type: ignore[arg-type]
+
+    def init_user_ns(self) -> None:
+        super().init_user_ns()
+        # IPython's own `open` is bound to the one from before redirection.
+        self.user_ns.pop("open", None)
+
+    def ask_exit(self) -> None:
+        raise SystemExit
+
+    def enable_gui(self, gui: Any = None) -> None:
+        """There is no screen."""
+
+    def enable_matplotlib(self, gui: str | None = None) -> Any:
+        return super().enable_matplotlib("inline")
+
+    def system(self, cmd: str) -> None:  # type: ignore[override]
+        for text in self._command(self.var_expand(cmd, depth=1)):
+            sys.stdout.write(text)
+
+    def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> SList | LSString:
+        text = "".join(self._command(self.var_expand(cmd, depth=depth + 1)))
+        return SList(text.splitlines()) if split else LSString(text)
+
+    def _command(self, command: str) -> Iterator[str]:
+        words = (word.strip("'\"") for word in command.split())
+        return run_command(command, names_data=any(map(self.redirection.means_data, words)))
+
+    async def run_ast_nodes(  # type: ignore[override]
+        self, nodelist: list[ast.stmt], cell_name: str, interactivity: str = "last_expr", **options: Any
+    ) -> Any:
+        """A package that was imported out of habit must not cost the rest of its cell."""
+        result = options.get("result")
+        statements = [part for node in nodelist for part in _one_import_each(node)]
+        for statement in statements:
+            shows = interactivity if statement is statements[-1] or interactivity == "all" else "none"
+            if not await super().run_ast_nodes([statement], cell_name, shows, **options):
+                continue
+            if result is None:
+                return True
+            package = _lacking_package(result.error_in_exec)
+            if package and package not in self.missing_packages:
+                self.missing_packages.append(package)
+            if not (package and isinstance(statement, ast.Import | ast.ImportFrom)):
+                return True
+            result.error_in_exec = None
+        return False
+
+    def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        """Python's own traceback, since IPython's highlighted one takes longer than most notebooks."""
+        error = exc_tuple[1] if exc_tuple else sys.exception()
+        if error is None:
+            return
+        stack = traceback.extract_tb(error.__traceback__)
+        first = next((at for at, frame in enumerate(stack) if frame.filename.startswith("<In ")), len(stack))
+        lines = traceback.format_list(stack[first:][:_FRAMES_SHOWN]) + traceback.format_exception_only(error)
+        shown = [line[:MAX_MESSAGE].rstrip() for line in lines[: 2 * _FRAMES_SHOWN]]
+        self._showtraceback(type(error), message_of(error), shown)  # type: ignore[arg-type]
+
+    def showsyntaxerror(self, *_: Any, **__: Any) -> None:
+        self.showtraceback()
+
+    def showindentationerror(self) -> None:
+        self.showtraceback()
+
+    # IPython keeps a second copy of all output and of each traceback, for a history that nobody reads here.
+    def _tee(self, channel: str) -> AbstractContextManager[None]:  # type: ignore[override]
+        return nullcontext()
+
+    def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
+        return {}
+
+
+def _without_transparent_magic(lines: list[str]) -> list[str]:
+    """Under `%%time`, errors would have no line and imports no tolerance."""
+    return ["#\n", *lines[1:]] if lines and _TRANSPARENT_MAGIC.match(lines[0]) else lines
+
+
+def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
+    if isinstance(node, ast.Import):
+        return [ast.copy_location(ast.Import([alias]), node) for alias in node.names]
+    return [node]
+
+
+def _lacking_package(error: BaseException | None) -> str | None:
+    if not isinstance(error, ModuleNotFoundError) or not isinstance(error.name, str):
+        return None
+    parent = error.name.rpartition(".")[0]
+    return error.name if parent in ("", "google", "google.colab") else None

@@ -1,0 +1,189 @@
+"""Runs notebooks on this machine."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from grader.errors import ExecutionError, GraderError, SandboxError
+from grader.execution import capacity
+from grader.execution.hosts import Host, SharedSetup
+from grader.execution.process import HostFault, Process
+from grader.execution.stages import Staged, Stages
+from grader.model.limits import Limits
+from grader.model.runs import Execution, Stage, Task, Work
+
+_TRIES = 3
+_OWN_MB = 1024
+"""For the grader, the warm process and a stage."""
+_MOST_STAGES = 6
+_RUNS_BEFORE_PRELOADING = 4
+
+
+class LocalExecutor:
+    def __init__(
+        self,
+        *,
+        jobs: int | None = None,
+        sandbox: bool = True,
+        private_paths: Sequence[Path] = (),
+        share: bool = True,
+        preload: bool = True,
+        memory_mb: int = Limits.model_fields["memory_mb"].default,
+    ) -> None:
+        """`jobs` defaults to as many as there are processors, and room for at `memory_mb` each.
+
+        With `preload`, the libraries are imported once for all kernels, from the first `warm` or after the
+        first few runs. One or two notebooks are quicker importing only what they use.
+        """
+        room = capacity.total_memory_mb()
+        self._jobs = jobs or int(max(1, min(capacity.processors(), (room - _OWN_MB) / memory_mb)))
+        self._most_stages = int(max(1, min(_MOST_STAGES, room / _OWN_MB)))
+        self._sandbox, self._private_paths = sandbox, tuple(private_paths)
+        self._share, self._preload = share, preload
+        # Its own threads bound the runs, and leave the caller's event loop and Ctrl-C out of them.
+        self._workers = ThreadPoolExecutor(self._jobs, "notebook")
+        self._warmer = ThreadPoolExecutor(1, "warm")
+        self._lock = threading.Lock()
+        self._started: tuple[Host, Stages] | None = None
+        self._kernels: set[Process] = set()
+        self._runs = count(1)
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def jobs(self) -> int:
+        return self._jobs
+
+    def warm(self, stage: Stage | None = None) -> None:
+        # Whatever fails here fails again in `run`, where there is somebody to tell.
+        with suppress(GraderError, HostFault, OSError, RuntimeError):
+            host, stages = self._start()
+            host.prepare(preload=self._preload)
+            if stage:
+                self._warmer.submit(self._set_stage, stages, _tidied(stage))
+
+    def run(self, stage: Stage, work: Work, task: Task) -> Execution:
+        try:
+            future = self._workers.submit(self._run, _tidied(stage), work, task)
+        except RuntimeError as error:
+            raise _stopped() from error
+        try:
+            return future.result()
+        except CancelledError as error:
+            raise _stopped() from error
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            started, self._started = self._started, None
+            for kernel in self._kernels:
+                kernel.kill()
+        if started:
+            started[0].stop()
+        for threads in (self._workers, self._warmer):
+            threads.shutdown(cancel_futures=True)
+        if started:
+            started[0].close()
+
+    def _start(self) -> tuple[Host, Stages]:
+        with self._lock:
+            if self._closed:
+                raise _stopped()
+            if self._started is None:
+                host = _host(self._private_paths, sandbox=self._sandbox)
+                self._started = host, Stages(host, self._most_stages)
+            return self._started
+
+    def _set_stage(self, stages: Stages, stage: Stage) -> None:
+        import_module("grader.execution.replay")
+        with stages.use(stage) as staged:
+            staged.shared() if self._share else staged.store()
+
+    def _run(self, stage: Stage, work: Work, task: Task) -> Execution:
+        preload = self._preload and next(self._runs) > _RUNS_BEFORE_PRELOADING
+        for _ in range(_TRIES):
+            try:
+                host, stages = self._start()
+                host.prepare(preload=preload)
+                # nbclient is slow to import, so that waits until the warm process is on its way.
+                from grader.execution.replay import Replay
+
+                with stages.use(stage) as staged:
+                    launch = partial(self._launch, host, staged, stage.limits)
+                    execution = Replay(stage, staged.store(), work, task).run(launch)
+            except (HostFault, OSError) as error:
+                fault = error
+            else:
+                if self._closed:
+                    raise _stopped()
+                return execution
+        if self._closed:
+            raise _stopped()
+        raise ExecutionError(
+            f"The grader could not run a notebook: {str(fault).rstrip('.')}. Run the same command again; if this repeats, "
+            "`grader doctor` examines this host."
+        ) from fault
+
+    @contextmanager
+    def _launch(
+        self, host: Host, staged: Staged, limits: Limits, after_setup: bool
+    ) -> Iterator[tuple[Process, SharedSetup | None]]:
+        shared = staged.shared() if after_setup and self._share else None
+        with closing((shared.origin if shared else host).launch(limits, staged.store())) as kernel:
+            with self._lock:
+                if self._closed:
+                    raise _stopped()
+                self._kernels.add(kernel)
+            try:
+                yield kernel, shared
+            finally:
+                with self._lock:
+                    self._kernels.remove(kernel)
+
+
+def _host(private_paths: Sequence[Path], *, sandbox: bool) -> Host:
+    if _can_fork():
+        from grader.execution.forking import ForkingHost
+
+        return ForkingHost(private_paths, sandbox=sandbox)
+    if sandbox:
+        raise SandboxError(
+            "The sandbox needs Linux. Grade in the Docker image, or pass --no-sandbox if you trust every notebook."
+        )
+    from grader.execution.spawning import SpawningHost
+
+    return SpawningHost()
+
+
+def _can_fork() -> bool:
+    # On macOS the system's own libraries are not safe to use after a fork.
+    if sys.platform != "linux" or not hasattr(os, "fork"):
+        return False
+    try:
+        import_module("fcntl")
+        import_module("resource")
+    except ImportError:
+        return False
+    return True
+
+
+def _tidied(stage: Stage) -> Stage:
+    return replace(stage, setup=tuple(source for source in stage.setup if source.strip()))
+
+
+def _stopped() -> ExecutionError:
+    return ExecutionError("The grader was stopped before this notebook had run.")

@@ -1,0 +1,95 @@
+"""A kernel's process as the grader holds it, and how a Python for kernels is started."""
+
+import json
+import os
+import signal
+import socket
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any, Protocol
+
+from grader.execution.environment import package_folders
+from grader.model.runs import Failure
+
+VARIABLES = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "PYTHONNOUSERSITE": "1",
+    "TZ": "UTC",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "NUMEXPR_NUM_THREADS": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    "MPL_IGNORE_SYSTEM_FONTS": "1",
+}
+"""What makes every kernel compute alike."""
+
+_BOOTSTRAP = """
+import importlib, json, sys
+options = json.loads(sys.argv[1])
+sys.path[:] = [*options["standard"], *options["packages"], options["root"]]
+importlib.import_module(options["module"]).main(options)
+"""
+
+
+class KernelLost(Exception):
+    """The notebook took its kernel with it."""
+
+    def __init__(self, failure: Failure, *, from_outside: bool = False) -> None:
+        self.failure = failure
+        self.from_outside = from_outside
+        """It was killed in a way that the host, or a person, also uses."""
+
+
+class HostFault(Exception):
+    """One of the grader's own processes failed. The run is worth another try."""
+
+
+class Process(Protocol):
+    @property
+    def channel(self) -> socket.socket: ...
+
+    def interrupt(self) -> None: ...
+
+    def usage(self) -> tuple[float, float]:
+        """Its seconds so far on a processor, children included, and its seconds waiting for one."""
+
+    def check(self, patience: float) -> None:
+        """Raise KernelLost or HostFault if it has ended, or does within so many seconds."""
+
+    def kill(self) -> None:
+        """From any thread, without waiting."""
+
+    def close(self) -> None: ...
+
+
+def died(status: int) -> KernelLost:
+    """`status` is the exit status, or the negated number of a signal."""
+    if status >= 0:
+        return KernelLost(Failure(kind="died", message=f"The kernel exited with status {status}."))
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    failure = Failure(kind="died", message=f"The kernel was ended by {name}.")
+    return KernelLost(failure, from_outside=name in ("SIGKILL", "SIGTERM"))
+
+
+def python_command(module: str, **options: Any) -> list[str]:
+    """Runs the module's `main(options)`, where only the standard library and installed packages can be imported."""
+    library = Path(os.__file__).parent
+    standard = [library, library / "lib-dynload", Path(sys.base_exec_prefix, "DLLs")]
+    standard.append(Path(sysconfig.get_path("platstdlib"), "lib-dynload"))
+    options |= {
+        "module": module,
+        "standard": [os.fspath(folder) for folder in dict.fromkeys(standard) if folder.is_dir()],
+        "packages": package_folders(),
+        "root": os.fspath(Path(__file__).parents[2]),
+    }
+    return [sys.executable, "-P", "-c", _BOOTSTRAP, json.dumps(options)]
+
+
+def last_words(log: Path) -> str:
+    """The last line that a process wrote to its log, which names the error that ended it."""
+    lines = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+    return lines[-1] if lines else "it said nothing"

@@ -1,0 +1,114 @@
+"""What one pass through a notebook's cells has left, within bounds on its memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from grader.execution import wire
+from grader.model.runs import Failure, Outcome, Run, Setting, Task
+from grader.model.values import Opaque, Value
+
+MAX_HISTORY = 24
+"""The values kept for one path: the first few, and the latest."""
+_FIRST_KEPT = 8
+_EARLIER_BYTES = 32 * 2**20
+_ANSWER_BYTES = 192 * 2**20
+_SMALL_BYTES = 2**16
+"""A value this small is kept even when large ones have used up the room."""
+
+
+@dataclass(frozen=True)
+class _Held:
+    setting: Setting
+    weight: int
+
+
+@dataclass
+class Outcomes:
+    """Calls and probes. They outlive the kernel that made them."""
+
+    calls: dict[str, list[Outcome]] = field(default_factory=dict)
+    probes: dict[str, Outcome] = field(default_factory=dict)
+    settled: set[str] = field(default_factory=set)
+    """The functions that need no more calls."""
+    weight: int = 0
+
+
+class Record:
+    def __init__(self, task: Task, outcomes: Outcomes) -> None:
+        self._watch = task.watch
+        self._outcomes = outcomes
+        self._history: dict[str, list[_Held]] = {}
+        self._lookalikes: dict[str, dict[str, _Held]] = {}
+        self.names: dict[str, None] = {}
+        self.failures: dict[int, Failure] = {}
+        self.outputs: dict[int, list[dict[str, Any]]] = {}
+        self.redirected: tuple[str, ...] = ()
+        self.missing_packages: dict[str, int] = {}
+        self.reached = 0
+        """The last cell whose values are in."""
+
+    def take(self, about: dict[str, Any], value: Value, weight: int) -> None:
+        """One of an extractor's findings after a cell. Raises ValueError for anything else."""
+        match about:
+            case {"names": [*names]} if all(isinstance(name, str) for name in names):
+                room = wire.MAX_NAMES - len(self.names)
+                self.names.update(dict.fromkeys(name[: wire.MAX_MESSAGE] for name in names[:room]))
+            case {"path": path, "cell": int(cell), "lookalike": str(other)} if path in self._watch:
+                found = self._lookalikes.setdefault(path, {})
+                if len(found) < wire.MAX_LOOKALIKES and len(other) < wire.MAX_MESSAGE and self._fits(weight):
+                    found[other] = _Held(Setting(cell=cell, value=value), weight)
+            case {"path": path, "cell": int(cell)} if path in self._watch:
+                history = self._history.setdefault(path, [])
+                if not self._fits(weight, replacing=history[-1].weight if history else 0):
+                    value, weight = _left_behind(), 0
+                history.append(_Held(Setting(cell=cell, value=value), weight))
+                self._forget(history)
+            case _:
+                raise ValueError("not a finding")
+
+    def outcome(self, value: Value, weight: int) -> Outcome:
+        if not self._fits(weight):
+            return Outcome(value=_left_behind())
+        self._outcomes.weight += weight
+        return Outcome(value=value)
+
+    def _fits(self, weight: int, replacing: int = 0) -> bool:
+        if weight <= _SMALL_BYTES:
+            return True
+        return self._outcomes.weight + sum(self._answer_weights()) - replacing + weight <= _ANSWER_BYTES
+
+    def _answer_weights(self) -> Iterator[int]:
+        yield from (history[-1].weight for history in self._history.values())
+        yield from (held.weight for found in self._lookalikes.values() for held in found.values())
+
+    def _forget(self, history: list[_Held]) -> None:
+        if len(history) > MAX_HISTORY:
+            del history[_FIRST_KEPT]
+        earlier = sum(held.weight for each in self._history.values() for held in each[:-1])
+        while earlier > _EARLIER_BYTES and len(history) > 1:
+            earlier -= history.pop(-2).weight
+
+    def run(self) -> Run:
+        return Run(
+            history={
+                path: tuple(held.setting for held in self._history[path])
+                for path in self._watch
+                if path in self._history
+            },
+            lookalikes={
+                path: {other: held.setting for other, held in found.items()}
+                for path, found in self._lookalikes.items()
+                if found and path not in self._history
+            },
+            names=tuple(self.names),
+            failures=dict(sorted(self.failures.items())),
+            calls={name: tuple(outcomes) for name, outcomes in self._outcomes.calls.items()},
+            probes=self._outcomes.probes,
+            redirected=self.redirected,
+            missing_packages=self.missing_packages,
+        )
+
+
+def _left_behind() -> Opaque:
+    return Opaque("value", "the notebook's answers are too large together")

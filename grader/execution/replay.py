@@ -1,0 +1,117 @@
+"""One notebook from its first cell to its last call, on as many kernels as that takes."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing
+
+from grader.execution.calling import Caller
+from grader.execution.client import CellResult
+from grader.execution.hosts import SharedSetup
+from grader.execution.process import KernelLost, Process
+from grader.execution.record import Outcomes, Record
+from grader.execution.session import Session
+from grader.execution.store import Store
+from grader.execution.wire import MAX_REMARKS
+from grader.model.runs import Execution, Failure, Stage, Task, Transcript, Work
+
+MAX_REPLAYS = 3
+
+Launch = Callable[[bool], AbstractContextManager[tuple[Process, SharedSetup | None]]]
+"""Gives a new kernel. If told that the notebook begins with the setup, it may have run that already."""
+
+
+class Replay:
+    def __init__(self, stage: Stage, store: Store, work: Work, task: Task) -> None:
+        self._limits, self._store, self._task = stage.limits, store, task
+        self._files = store.beside(work.files, stage.limits.disk_mb * 2**20 // 2)
+        self._cells = work.notebook.code()
+        self._setup = _setup_cells(self._cells, stage.setup)
+        # They differ at most in white space, and a shared setup ran the handout's text.
+        self._cells |= self._setup
+        self._fatal: dict[int, Failure] = {}
+        self._running: int | None = None
+        self._outcomes = Outcomes()
+        self._caller = Caller(task, self._outcomes)
+        self._seconds_left = stage.limits.notebook_seconds
+
+    def run(self, launch: Launch) -> Execution:
+        best, forgiven = Record(self._task, self._outcomes), False
+        while len(self._fatal) <= MAX_REPLAYS and self._seconds_left > 0:
+            record = Record(self._task, self._outcomes)
+            try:
+                self._attempt(launch, record)
+                break
+            except KernelLost as lost:
+                if lost.from_outside and not forgiven:
+                    forgiven = True
+                elif self._running is None:
+                    self._caller.lost(lost.failure)
+                else:
+                    self._fatal[self._running] = lost.failure
+                if self._running is None and self._caller.finished:
+                    break
+            finally:
+                # A replay that meets the deadline must not lose what an earlier pass had reached.
+                best = record if record.reached >= best.reached else best
+        return self._conclude(best)
+
+    def _attempt(self, launch: Launch, record: Record) -> None:
+        shareable = bool(self._setup) and not self._setup.keys() & self._fatal.keys()
+        with launch(shareable) as (process, shared):
+            seconds = self._seconds_left - (shared.seconds if shared else 0)
+            with closing(Session(process, self._limits, seconds)) as session:
+                session.begin(self._store, self._files, self._task.watch)
+                try:
+                    self._run_cells(session, record, shared)
+                    self._running = None
+                    self._caller.run(session, record)
+                finally:
+                    self._seconds_left = session.seconds_left
+
+    def _run_cells(self, session: Session, record: Record, shared: SharedSetup | None) -> None:
+        numbers = [number for number in self._cells if number not in self._fatal]
+        done = dict(zip(self._setup, shared.results, strict=True)) if shared else {}
+        for number in numbers:
+            self._running = number
+            _note(record, number, done.get(number) or session.run_cell(self._cells[number]))
+            final = number == numbers[-1] or session.seconds_left <= 0
+            # A shared setup is seen only once it has ended, so no other is seen sooner.
+            if final or number >= max(self._setup, default=0):
+                session.look(record, number, self._cells[number], final=final)
+                record.reached = number
+            if final:
+                return
+
+    def _conclude(self, record: Record) -> Execution:
+        if len(self._fatal) > MAX_REPLAYS:
+            reason = f"The kernel had died {len(self._fatal)} times."
+        else:
+            reason = f"The notebook had used up its {self._limits.notebook_seconds:g} seconds."
+        not_run = Failure(kind="not_run", message=reason)
+        record.failures |= {number: not_run for number in self._cells if number > record.reached}
+        record.failures |= self._fatal
+        for number, failure in self._fatal.items():
+            error = {"ename": "KernelDied", "evalue": failure.message, "traceback": [failure.message]}
+            record.outputs[number] = [{"output_type": "error", **error}]
+        self._caller.give_up(not_run, record)
+        return Execution(record.run(), Transcript(outputs=dict(sorted(record.outputs.items()))))
+
+
+def _note(record: Record, number: int, result: CellResult) -> None:
+    if result.outputs:
+        record.outputs[number] = result.outputs
+    if result.failure:
+        record.failures[number] = result.failure
+    for package in result.missing_packages:
+        if len(record.missing_packages) < MAX_REMARKS:
+            record.missing_packages.setdefault(package, number)
+
+
+def _setup_cells(cells: dict[int, str], setup: Sequence[str]) -> dict[int, str]:
+    """The setup by the numbers that its cells have in this notebook, if the notebook begins with it."""
+    leading = dict(zip(cells, setup, strict=False))
+    same = len(leading) == len(setup) and all(_trim(cells[at]) == _trim(text) for at, text in leading.items())
+    return leading if same else {}
+
+
+def _trim(source: str) -> list[str]:
+    return [line.rstrip() for line in source.rstrip().split("\n")]
