@@ -24,6 +24,14 @@ class UnreadableError(InputError):
     """A submission that cannot be read. In a class this is a result, not a failure."""
 
 
+class NotFoundError(InputError):
+    """The service was asked for something that is not there, or that is somebody else's."""
+
+
+class ConflictError(InputError):
+    """A request to the service that is sound, but does not fit how things stand now."""
+
+
 class ExecutionError(GraderError):
     """The grader could not run a notebook. It is never the notebook's fault, and never a zero."""
 

@@ -29,6 +29,11 @@ class Attempt:
     error: str | None
     """Why the grader failed on it."""
 
+    @property
+    def version(self) -> str:
+        """Identifies what a person sees of it: the work, or else the account of an unreadable file."""
+        return self.work or digest_of(self.submission.model_dump_json())
+
 
 def _attempt(row: sqlite3.Row) -> Attempt:
     return Attempt(**{**row, "submission": Submission.model_validate_json(row["submission"])})
@@ -92,10 +97,12 @@ class AttemptStore:
                 )
                 attempt = _attempt(row)
             if self._counts(attempt, origin, seen_before=bool(work and same_work)):
-                self._database.query(
-                    "INSERT OR REPLACE INTO counting VALUES (?, ?, ?)", student, attempt.id, origin
-                )
+                self.make_count(attempt, origin)
         return attempt
+
+    def make_count(self, attempt: Attempt, origin: str) -> None:
+        student = attempt.submission.student.id
+        self._database.query("INSERT OR REPLACE INTO counting VALUES (?, ?, ?)", student, attempt.id, origin)
 
     def _counts(self, attempt: Attempt, origin: str, *, seen_before: bool) -> bool:
         student = attempt.submission.student.id
@@ -116,7 +123,8 @@ class AttemptStore:
             *(run, basis, judged.model_dump_json(), attempt.id),
         )
 
-    def record_error(self, attempt: Attempt, error: str) -> None:
+    def record_error(self, attempt: Attempt, error: str | None) -> None:
+        """With None, the attempt is ungraded again, as it is while the service has another try at it."""
         self._database.query(
             "UPDATE attempts SET run = NULL, basis = NULL, error = ?, judged = NULL WHERE id = ?",
             error,

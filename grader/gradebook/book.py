@@ -16,6 +16,7 @@ from grader.gradebook.draws import DrawStore
 from grader.gradebook.marks import MarkStore
 from grader.gradebook.runs import RunStore
 from grader.gradebook.schema import MIGRATIONS
+from grader.gradebook.uploads import UploadStore
 
 FILE_NAME = "gradebook.sqlite"
 _OWN_NAMES = ("grades.csv", "index.html", "reports", "feedback")
@@ -31,6 +32,7 @@ class Gradebook:
         self.draws = DrawStore(database)
         self.marks = MarkStore(database)
         self.runs = RunStore(database)
+        self.uploads = UploadStore(database)
 
     def setting(self, name: str, model: type[Setting]) -> Setting | None:
         text = self.database.value("SELECT value FROM settings WHERE name = ?", name)

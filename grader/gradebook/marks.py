@@ -1,5 +1,6 @@
 """What staff decided by hand. Marks are only ever added, so their history is kept."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import astuple, dataclass
 from datetime import datetime
 
@@ -26,11 +27,22 @@ class MarkStore:
     def add(self, mark: Mark) -> None:
         self._database.query("INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *astuple(mark))
 
-    def in_force(self, student: str) -> dict[str, Mark]:
-        """By question."""
+    def in_force(self, student: str, ignoring: Collection[str] = ()) -> dict[str, Mark]:
+        """By question. `ignoring` leaves out the marks that were made for those works."""
         rows = self._database.query("SELECT * FROM marks WHERE student = ? ORDER BY id", student)
-        latest = {row["question"]: Mark(*row[1:]) for row in rows}
+        latest = {row["question"]: Mark(*row[1:]) for row in rows if row["work"] not in ignoring}
         return {question: mark for question, mark in latest.items() if mark.points is not None}
+
+    def clear(self, student: str, work: str, flags: Iterable[str], author: str) -> None:
+        """Note that a person has looked into these reasons for review, for this work."""
+        for flag in flags:
+            self._database.query(
+                "INSERT OR IGNORE INTO cleared VALUES (?, ?, ?, ?)", student, work, flag, author
+            )
+
+    def cleared(self, student: str, work: str) -> frozenset[str]:
+        rows = self._database.query("SELECT flag FROM cleared WHERE student = ? AND work = ?", student, work)
+        return frozenset(row[0] for row in rows)
 
     def extend(self, student: str, due: datetime) -> None:
         self._database.query("INSERT OR REPLACE INTO extensions VALUES (?, ?)", student, due.isoformat())

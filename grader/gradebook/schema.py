@@ -51,6 +51,20 @@ MIGRATIONS: tuple[Migration, ...] = (
         )""",
         "CREATE INDEX marks_by_student ON marks (student)",
         "CREATE TABLE extensions (student TEXT PRIMARY KEY, due TEXT NOT NULL)",
+        """CREATE TABLE cleared (
+            student TEXT NOT NULL,
+            work TEXT NOT NULL,
+            flag TEXT NOT NULL,
+            author TEXT NOT NULL,
+            PRIMARY KEY (student, work, flag)
+        )""",
+        """CREATE TABLE uploads (
+            attempt INTEGER PRIMARY KEY REFERENCES attempts,
+            error TEXT,
+            precheck TEXT,
+            transcript BLOB
+        )""",
+        "CREATE TABLE published (attempt INTEGER PRIMARY KEY REFERENCES attempts)",
         "CREATE TABLE written (student TEXT PRIMARY KEY, digest TEXT NOT NULL)",
     ),
 )

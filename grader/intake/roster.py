@@ -17,15 +17,13 @@ _GIVEN, _FAMILY = ("First name", "Given name"), ("Last name", "Surname", "Family
 _NOT_STUDENTS = {"points possible", "manual posting", "student, test", "test student"}
 
 
-class Enrolled(Student):
-    """A roster knows a student by more than one id, and any of them may be the name of their file."""
-
-    aliases: tuple[str, ...] = ()
-
-
 def read_roster(path: Path) -> list[Student]:
-    table = read_table(read_file(path), str(path), (*_NAMES, *_IDS, *_LOGINS, *_EMAILS, *_FAMILY))
-    students: dict[str, Student] = {}
+    return list(parse_roster(read_file(path), str(path)))
+
+
+def parse_roster(data: bytes, where: str) -> list[Enrolled]:
+    table = read_table(data, where, (*_NAMES, *_IDS, *_LOGINS, *_EMAILS, *_FAMILY))
+    students: dict[str, Enrolled] = {}
     for row in table.rows:
         if student := _student(table, row):
             listed = students.setdefault(folded(student.id), student)
@@ -34,11 +32,11 @@ def read_roster(path: Path) -> list[Student]:
                     row, f"`{student.id}` is listed twice. Give each student an id of their own."
                 )
     if not students:
-        raise InputError(f"{path}: lists no students.")
+        raise InputError(f"{where}: lists no students.")
     return list(students.values())
 
 
-def _student(table: Table, row: Row) -> Student | None:
+def _student(table: Table, row: Row) -> Enrolled | None:
     def cell(titles: Sequence[str]) -> str:
         return printable(next(filter(None, (row.cell(table.column(title)) for title in titles)), ""))
 
@@ -47,7 +45,7 @@ def _student(table: Table, row: Row) -> Student | None:
     if name.casefold() in _NOT_STUDENTS or row.cells == table.header.cells:
         return None
     aliases = tuple(filter(None, (cell([title]).removeprefix("#") for title in (*_IDS, *_LOGINS))))
-    student = Enrolled(id="", name=name or None, lms_id=number or None, email=email or None, aliases=aliases)
+    student = Student(id="", name=name or None, lms_id=number or None, email=email or None, aliases=aliases)
     # An absent student gets the id that their download would give, so that late work takes their row.
     if number and table.column("Identifier") is not None:
         number = number.rpartition(" ")[2]
@@ -67,8 +65,12 @@ def absent(roster: Sequence[Student], students: Sequence[Student]) -> list[Stude
     A match by name counts only where one person on each side has it, and no id or address says otherwise.
     """
     missing, unmatched = list(roster), list(students)
+    # If some ids agree, the roster and the LMS number people alike, and ids that differ mean two people.
+    alike = bool({person.lms_id for person in roster} & {student.lms_id for student in students} - {None})
     for keys in (_accounts, _ids, _names):
         pairs = _pairs(missing, unmatched, keys)
+        if alike and keys is _names:
+            pairs = {p: s for p, s in pairs.items() if not (missing[p].lms_id and unmatched[s].lms_id)}
         missing = [person for number, person in enumerate(missing) if number not in pairs]
         matched = set(pairs.values())
         unmatched = [student for number, student in enumerate(unmatched) if number not in matched]
@@ -80,7 +82,7 @@ def absent(roster: Sequence[Student], students: Sequence[Student]) -> list[Stude
         while folded(label) in taken:
             label += "-absent"
         taken.add(folded(label))
-        result.append(Student(**person.model_dump(include=set(Student.model_fields)) | {"id": label}))
+        result.append(person.model_copy(update={"id": label}))
     return result
 
 
@@ -115,8 +117,7 @@ def _accounts(student: Student) -> list[str]:
 
 
 def _ids(student: Student) -> list[str]:
-    aliases = student.aliases if isinstance(student, Enrolled) else ()
-    keys = [key for key in (student.id, student.lms_id, student.email, *aliases) if key]
+    keys = [key for key in (student.id, student.lms_id, student.email, *student.aliases) if key]
     # A spreadsheet drops the leading zeros of an id, and a file is named after the first half of an address.
     return [folded(key).partition("@")[0].lstrip("0") for key in keys]
 

@@ -15,17 +15,21 @@ _PAGE_ROWS = 100
 
 
 def render(results: ClassReport, pairs: Sequence[SimilarPair]) -> str:
-    return page.render(
-        "class.html",
-        results=results,
-        view=overview(results),
-        pairs=pairs,
-        page_rows=_PAGE_ROWS,
-        search_words=_search_words,
-        any_late=any(report.late for report in results.reports),
-        score_cells=lambda report: _score_cells(report, results.question_ids),
-        coloured_lines=coloured_lines,
-    )
+    return page.render("class.html", **context(results, pairs))
+
+
+def context(results: ClassReport, pairs: Sequence[SimilarPair]) -> dict[str, object]:
+    """What `class.html` needs, for a page that extends it."""
+    return {
+        "results": results,
+        "view": overview(results),
+        "pairs": pairs,
+        "page_rows": _PAGE_ROWS,
+        "search_words": _search_words,
+        "any_late": any(report.late for report in results.reports),
+        "score_cells": lambda report: _score_cells(report, results.question_ids),
+        "coloured_lines": coloured_lines,
+    }
 
 
 def _search_words(report: Report) -> str:

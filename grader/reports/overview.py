@@ -161,6 +161,6 @@ def _reviews(reports: tuple[Report, ...]) -> list[Review]:
             reasons = [
                 f"{answer.id}: {answer.feedback}" for answer in report.questions if answer.needs_review
             ]
-        if reasons:
+        if reasons and report.needs_review:
             reviews.append(Review(report, tuple(reasons)))
     return reviews

@@ -27,15 +27,17 @@ def asset(name: str) -> Markup:
 
 @cache
 def policy() -> str:
-    """The content security policy of every page. A server may send it as a header too."""
-    style, script = (
-        base64.b64encode(hashlib.sha256(asset(name).encode()).digest()).decode()
-        for name in ("page.css", "class.js")
-    )
+    """The content security policy of every page."""
+    style, script = allowed(asset("page.css")), allowed(asset("class.js"))
     return (
-        f"default-src 'none'; img-src data:; style-src 'sha256-{style}'; script-src 'sha256-{script}'; "
+        f"default-src 'none'; img-src data:; style-src {style}; script-src {script}; "
         "base-uri 'none'; form-action 'none'"
     )
+
+
+def allowed(inline: str) -> str:
+    """What a policy says to allow exactly this style or script."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
 @cache

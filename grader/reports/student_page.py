@@ -19,16 +19,26 @@ def render(
     transcript: Transcript | None,
     plots: Mapping[str, FitPlot],
 ) -> str:
+    return page.render("student.html", **context(report, title, notebook, transcript, plots))
+
+
+def context(
+    report: Report,
+    title: str,
+    notebook: Notebook | None,
+    transcript: Transcript | None,
+    plots: Mapping[str, FitPlot],
+) -> dict[str, object]:
+    """What `student.html` needs, for a page that extends it."""
     cells = list(shown_cells(notebook, transcript)) if notebook else []
     answered_in = defaultdict(list)
     for position, question in enumerate(report.questions, start=1):
         answered_in[question.cell].append((position, question))
-    return page.render(
-        "student.html",
-        report=report,
-        title=title,
-        cells=cells,
-        numbers={cell.number for cell in cells},
-        answered_in=answered_in,
-        charts={question: fit_chart(plot) for question, plot in plots.items()},
-    )
+    return {
+        "report": report,
+        "title": title,
+        "cells": cells,
+        "numbers": {cell.number for cell in cells},
+        "answered_in": answered_in,
+        "charts": {question: fit_chart(plot) for question, plot in plots.items()},
+    }

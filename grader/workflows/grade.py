@@ -18,6 +18,7 @@ from grader.workflows.executors import Machines
 from grader.workflows.grading import FEW, Grading, current_draw
 from grader.workflows.keys import cached_keys
 from grader.workflows.results import Results
+from grader.workflows.seats import seating
 from grader.workflows.terms import Terms
 
 AnyPath = str | Path
@@ -123,9 +124,12 @@ def take_in(
         if len(intake.entries) > len(known) + FEW:
             executor.warm()
         entries = iter(intake.entries)
+        seated = seating(gradebook, [entry.student for entry in intake.entries])
         while batch := list(islice(entries, _BATCH)):
+            # Read outside the transaction, which would hold up everybody who uses the service meanwhile.
+            submissions = [seated(entry.read()) for entry in batch]
             with gradebook.database.transaction():
-                given += [(e.student.id, gradebook.attempts.add(e.read(), draw, origin).id) for e in batch]
+                given += [(s.student.id, gradebook.attempts.add(s, draw, origin).id) for s in submissions]
         counting = gradebook.attempts.counting_ids()
         return [
             *intake.warnings,

@@ -110,6 +110,12 @@ class Keys:
 
 
 @contextmanager
-def cached_keys(assignment: Assignment, executor: Executor) -> Iterator[Keys]:
+def reference_runs() -> Iterator[RunStore]:
     with closing(Database(cache_dir() / "reference-runs.sqlite", [RUN_TABLES])) as database:
-        yield Keys(assignment, executor, RunStore(database))
+        yield RunStore(database)
+
+
+@contextmanager
+def cached_keys(assignment: Assignment, executor: Executor) -> Iterator[Keys]:
+    with reference_runs() as cache:
+        yield Keys(assignment, executor, cache)

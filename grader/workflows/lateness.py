@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from grader.assignment.spec import Deadline
-from grader.model.submission import Submission
+from grader.model.submission import Student, Submission
 
 _DAY = timedelta(days=1)
 
@@ -37,7 +37,7 @@ def lateness(submission: Submission, deadline: Deadline | None, extension: datet
         costly = submission.marked_late and deadline.penalty_per_day > 0
         return Lateness(None, late=submission.marked_late, flag=flag if costly else None)
     time = in_zone(time, deadline)
-    due = in_zone(extension or _extension_in_spec(submission, deadline) or deadline.due, deadline)
+    due = due_for(submission.student, deadline, extension)
     if time.astimezone(UTC) - due.astimezone(UTC) <= timedelta(minutes=deadline.grace_minutes):
         return Lateness(time)
     # Days are counted on the course's clock, so a day that is 25 hours long is still one day.
@@ -46,7 +46,10 @@ def lateness(submission: Submission, deadline: Deadline | None, extension: datet
     return Lateness(time, late=True, days=max(1, math.ceil(over / _DAY)))
 
 
-def _extension_in_spec(submission: Submission, deadline: Deadline) -> datetime | None:
-    student = submission.student
+def due_for(student: Student, deadline: Deadline, extension: datetime | None) -> datetime:
+    return in_zone(extension or _extension_in_spec(student, deadline) or deadline.due, deadline)
+
+
+def _extension_in_spec(student: Student, deadline: Deadline) -> datetime | None:
     names = {name.casefold() for name in (student.id, student.lms_id, student.email) if name}
     return next((due for name, due in deadline.extensions.items() if name.casefold() in names), None)

@@ -1,7 +1,7 @@
 """A gradebook's reports, and the files in its folder that show them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,9 @@ from grader.gradebook.attempts import Attempt
 from grader.gradebook.book import Gradebook, open_gradebook
 from grader.intake.roster import absent
 from grader.model.base import Model, digest_of
-from grader.model.judgement import Judged
+from grader.model.judgement import FitPlot, Judged
+from grader.model.notebook import Notebook
+from grader.model.runs import Transcript
 from grader.model.submission import Student, Submission
 from grader.reports import class_page, grades_csv, student_page
 from grader.reports.models import ClassReport, Report, ScoreChange, Status
@@ -46,22 +48,32 @@ class Results:
         self._written = gradebook.written()
         self._unrecorded: dict[str, str | None] = {}
 
-    def of_attempt(self, attempt: Attempt) -> Result:
+    def of_attempt(self, attempt: Attempt, later: Collection[str] = ()) -> Result:
+        """Marks that were made for `later` works are left out."""
         submission = attempt.submission
         judged = self.gradebook.attempts.judged(attempt) if attempt.basis == self.terms.basis else None
         outcome: Judged | Status = judged or "unreadable"
         if judged is None and attempt.work is not None:
             outcome = "grader_error"
             submission = submission.model_copy(update={"problem": attempt.error or _NOT_YET})
-        return Result(self._report(submission, outcome, attempt.work), attempt, judged)
+        return Result(self._report(submission, outcome, attempt, later), attempt, judged)
 
     def of_absent(self, student: Student) -> Result:
         submission = Submission(student=student, problem="Nothing was handed in.")
-        return Result(self._report(submission, "not_submitted", None))
+        return Result(self._report(submission, "not_submitted"))
 
-    def _report(self, submission: Submission, outcome: Judged | Status, work: str | None) -> Report:
+    def _report(
+        self,
+        submission: Submission,
+        outcome: Judged | Status,
+        attempt: Attempt | None = None,
+        later: Collection[str] = (),
+    ) -> Report:
         marks, student = self.gradebook.marks, submission.student.id
-        by_hand = ByHand(marks.in_force(student), marks.extension(student), work)
+        work, cleared = (
+            (attempt.work, marks.cleared(student, attempt.version)) if attempt else (None, frozenset())
+        )
+        by_hand = ByHand(marks.in_force(student, later), marks.extension(student), work, cleared)
         return compose(self.terms.spec, submission, outcome, by_hand)
 
     def everybody(self) -> list[Result]:
@@ -82,11 +94,16 @@ class Results:
         )
 
     def page(self, result: Result) -> str:
+        return student_page.render(*self.page_parts(result))
+
+    def page_parts(
+        self, result: Result
+    ) -> tuple[Report, str, Notebook | None, Transcript | None, dict[str, FitPlot]]:
         book, attempt, judged = self.gradebook, result.attempt, result.judged
         notebook = book.attempts.work(attempt.work).notebook if attempt and attempt.work else None
         transcript = book.runs.transcript(attempt.run) if attempt and attempt.run and judged else None
         plots = judged.plots if judged else {}
-        return student_page.render(result.report, self.terms.spec.title, notebook, transcript, plots)
+        return result.report, self.terms.spec.title, notebook, transcript, plots
 
     def similar(self) -> tuple[SimilarPair, ...]:
         book = self.gradebook

@@ -23,6 +23,8 @@ class ByHand:
     extension: datetime | None = None
     work: str | None = None
     """The digest of the work that counts now, which tells whether a mark was made for it."""
+    cleared: frozenset[str] = frozenset()
+    """The flags that somebody has looked into."""
 
 
 def compose(
@@ -37,6 +39,12 @@ def compose(
     flags += [_flag(question) for question in questions if question.needs_review]
     if judged is None and outcome != "not_submitted":
         flags.append(submission.problem or "It could not be graded.")
+    if by_hand.cleared:
+        flags = [flag for flag in flags if flag not in by_hand.cleared]
+        questions = tuple(
+            question.model_copy(update={"needs_review": question.needs_review and _flag(question) in flags})
+            for question in questions
+        )
 
     raw_score = _tidy(sum(question.score or 0 for question in questions)) if judged else None
     per_day = spec.deadline.penalty_per_day * spec.max_score if spec.deadline else 0
