@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grader.gradebook.database import Database, Migration
-from grader.intake.roster import Enrolled
 from grader.model.base import digest_of
+from grader.model.submission import Student
 
 Role = Literal["student", "staff"]
 
@@ -44,12 +44,12 @@ class Accounts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def people(self, *, former: bool = False) -> list[Enrolled]:
+    def people(self, *, former: bool = False) -> list[Student]:
         """The roster. With `former`, also those who have left it: their ids are never given to others."""
         rows = self._database.query("SELECT person FROM people WHERE enrolled OR ? ORDER BY id", former)
-        return [Enrolled.model_validate_json(row[0]) for row in rows]
+        return [Student.model_validate_json(row[0]) for row in rows]
 
-    def enrol(self, roster: Iterable[Enrolled]) -> None:
+    def enrol(self, roster: Iterable[Student]) -> None:
         """Replace the roster. Whoever is not on it keeps their token, which opens nothing meanwhile."""
         with self._database.transaction():
             self._database.query("UPDATE people SET enrolled = 0")

@@ -18,12 +18,12 @@ _NOT_STUDENTS = {"points possible", "manual posting", "student, test", "test stu
 
 
 def read_roster(path: Path) -> list[Student]:
-    return list(parse_roster(read_file(path), str(path)))
+    return parse_roster(read_file(path), str(path))
 
 
-def parse_roster(data: bytes, where: str) -> list[Enrolled]:
+def parse_roster(data: bytes, where: str) -> list[Student]:
     table = read_table(data, where, (*_NAMES, *_IDS, *_LOGINS, *_EMAILS, *_FAMILY))
-    students: dict[str, Enrolled] = {}
+    students: dict[str, Student] = {}
     for row in table.rows:
         if student := _student(table, row):
             listed = students.setdefault(folded(student.id), student)
@@ -36,7 +36,7 @@ def parse_roster(data: bytes, where: str) -> list[Enrolled]:
     return list(students.values())
 
 
-def _student(table: Table, row: Row) -> Enrolled | None:
+def _student(table: Table, row: Row) -> Student | None:
     def cell(titles: Sequence[str]) -> str:
         return printable(next(filter(None, (row.cell(table.column(title)) for title in titles)), ""))
 

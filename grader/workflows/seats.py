@@ -12,7 +12,6 @@ from pydantic import RootModel
 
 from grader.gradebook.book import Gradebook
 from grader.intake.names import folded, words
-from grader.intake.roster import Enrolled
 from grader.model.submission import Student, Submission
 from grader.workflows.lateness import in_zone
 from grader.workflows.terms import stored_terms
@@ -25,11 +24,11 @@ _WHICH_IS_LATER = (
 )
 
 
-class Seats(RootModel[dict[str, Enrolled]]):
+class Seats(RootModel[dict[str, Student]]):
     """By id on the roster, each person under the id that they have in this gradebook."""
 
 
-def take_seats(gradebook: Gradebook, roster: Sequence[Enrolled]) -> dict[str, Enrolled]:
+def take_seats(gradebook: Gradebook, roster: Sequence[Student]) -> dict[str, Student]:
     """Seat the roster. A seat that holds work is its owner's for good, also after they have left."""
     with gradebook.database.transaction():
         students = {a.submission.student.id: a.submission.student for a in gradebook.attempts.counting()}
@@ -102,14 +101,13 @@ def claim_id(wanted: str, taken: set[str]) -> str:
     return id
 
 
-def _stored(gradebook: Gradebook) -> dict[str, Enrolled]:
+def _stored(gradebook: Gradebook) -> dict[str, Student]:
     return (gradebook.setting("seats", Seats) or Seats({})).root
 
 
 def _keys(student: Student) -> set[str]:
-    aliases = student.aliases if isinstance(student, Enrolled) else ()
     # A spreadsheet drops the leading zeros of an id.
-    keys = filter(None, (student.id, student.lms_id, student.email, *aliases))
+    keys = filter(None, (student.id, student.lms_id, student.email, *student.aliases))
     return {folded(key).lstrip("0") or key for key in keys}
 
 
