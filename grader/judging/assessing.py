@@ -1,0 +1,104 @@
+"""One value against the key: the steps that every kind shares, from the most to the least favourable."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from grader.judging.closeness import Match, digits
+from grader.judging.diagnoses import RIGHT, Finding
+from grader.judging.kinds.base import Answer, Kind, Marked
+from grader.judging.kinds.table import KINDS
+from grader.judging.numeric import numbers
+from grader.judging.truth import Entry, Known, Truth
+from grader.model.values import Array, Value
+
+_NEARLY_RIGHT = "degrees_of_freedom"
+"""On many rows it rounds to the right answer for everybody, which is no reason for a review."""
+
+
+@dataclass(frozen=True)
+class Assessor:
+    entry: Entry
+    entries: Sequence[Entry]
+    marked: Mapping[str, Marked]
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.entry.question.kind]
+
+    def passes(self, answer: Answer) -> bool:
+        return self._accepts(answer, self.entry.hidden) >= Match.ROUNDED
+
+    def assess(self, answer: Answer) -> Finding:
+        entry, question = self.entry, self.entry.question
+        match = self._accepts(answer, entry.hidden)
+        if match == Match.EXACT:
+            return RIGHT
+        public = self._accepts(answer, entry.public)
+        if match == Match.ROUNDED:
+            return self._rounded(answer, public)
+        pasted = Finding("pasted", review=True)
+        if excuse := self.kind.excuse(entry, answer, self.marked):
+            return excuse
+        if public >= Match.ROUNDED and match == Match.NO:
+            return pasted
+        if known := next(self._known(answer, entry.hidden), None):
+            return Finding(known.diagnosis, known.feedback, credit=known.credit)
+        if match == Match.COARSE:
+            return Finding("rounded_too_coarsely", forfeit=public > Match.NO or _one_digit(answer.value))
+        if other := next(self._others(answer), None):
+            return Finding("other_answer", f"It answers {other}.")
+        if explained := self.kind.explain(question, answer, entry.hidden):
+            return explained
+        if entry.public and any(self._known(answer, entry.public)):
+            return pasted
+        if public == Match.COARSE:
+            return Finding("rounded_too_coarsely", forfeit=True)
+        return self.kind.describe(question, answer, entry.hidden) or Finding()
+
+    def _accepts(self, answer: Answer, truth: Truth | None) -> Match:
+        return self.kind.accepts(self.entry.question, answer, truth) if truth else Match.NO
+
+    def _rounded(self, answer: Answer, public: Match) -> Finding:
+        doubt = (
+            public >= Match.ROUNDED
+            or any(known.diagnosis != _NEARLY_RIGHT for known in self._known(answer, self.entry.hidden))
+            or any(self._others(answer))
+        )
+        if not doubt:
+            return RIGHT
+        return replace(RIGHT, review=True, detail="Rounded like this, a wrong answer would look the same.")
+
+    def _known(self, answer: Answer, truth: Truth) -> Iterator[Known]:
+        """The mistakes that give this value: the author's first, and the closest among the others."""
+        matches = [
+            (self.kind.resembles(self.entry.question, answer, truth, m.value), m) for m in truth.mistakes
+        ]
+        matches.sort(key=lambda pair: (pair[1].credit is None, -pair[0]))
+        return (known for match, known in matches if match >= Match.ROUNDED)
+
+    def _others(self, answer: Answer) -> Iterator[str]:
+        """The other questions that this answers. Only a value that draws change is more than a coincidence."""
+        question, truth = self.entry.question, self.entry.hidden
+        if question.matrix or question.inputs:
+            return
+        for other in self.entries:
+            value = other.hidden.value
+            telling = other.public or (other.question.kind == question.kind != "choice" and _is_long(value))
+            if other is self.entry or not telling or other.question.inputs:
+                continue
+            same = self.kind.resembles(question, answer, truth, value) >= Match.ROUNDED
+            if same and not self.kind.would_pass(question, truth, value):
+                yield other.question.id
+
+
+def _digits(value: Value) -> list[int]:
+    array = None if isinstance(value, Array) and value.size > 1000 else numbers(value)
+    return [] if array is None else [digits(item) for item in array.ravel()[:50].tolist()]
+
+
+def _one_digit(value: Value) -> bool:
+    return min(_digits(value), default=2) < 2
+
+
+def _is_long(value: Value) -> bool:
+    return sum(_digits(value)) >= 2

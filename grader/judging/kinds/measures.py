@@ -1,0 +1,170 @@
+"""The metrics, each with its conventions and mistakes, as formulas. What is not known is NaN, and stays so."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from grader.judging.numeric import Floats
+from grader.judging.regression import Regression, norm
+
+UNKNOWN = math.nan
+
+
+@dataclass(frozen=True)
+class Errors:
+    """What is known about a model's errors on some rows."""
+
+    mse: float = UNKNOWN
+    mae: float = UNKNOWN
+    variance: float = UNKNOWN
+    rows: float = UNKNOWN
+    parameters: float = UNKNOWN
+    crossed_mse: float = UNKNOWN
+    crossed_mae: float = UNKNOWN
+    """Over every pair of a target and a prediction, as (n,) against (n, 1) gives."""
+
+    @classmethod
+    def of_model(cls, fit: Regression, model: Floats) -> Self:
+        predictions = fit.x @ model
+        error, apart = (
+            norm(fit.y - predictions),
+            math.hypot(fit.spread(predictions), fit.mean(fit.y - predictions)),
+        )
+        return cls(
+            mse=error * error,
+            variance=fit.variance,
+            rows=fit.rows or UNKNOWN,
+            parameters=fit.rank,
+            crossed_mse=fit.variance + apart * apart,
+        )
+
+    @classmethod
+    def of_predictions(cls, target: Floats, predictions: Floats) -> Self:
+        ordered = np.sort(target)
+        below = np.searchsorted(ordered, predictions)
+        sums = np.concatenate([[0], ordered.cumsum()])
+        distances = predictions * (2 * below - len(target)) + sums[-1] - 2 * sums[below]
+        return cls(
+            mse=float(np.mean((target - predictions) ** 2)),
+            mae=float(np.mean(np.abs(target - predictions))),
+            variance=float(target.var()),
+            rows=len(target),
+            crossed_mse=float(target.var() + predictions.var() + (target.mean() - predictions.mean()) ** 2),
+            crossed_mae=float(distances.mean() / len(target)),
+        )
+
+    def crossed(self) -> "Errors":
+        return replace(self, mse=self.crossed_mse, mae=self.crossed_mae)
+
+
+Formula = Callable[[float, Errors], float]
+"""From a metric's value, and the errors behind it, to another number."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    compute: Callable[[Errors], float]
+    to_mse: Formula
+    mistakes: list[tuple[str, Formula]]
+    conventions: list[Formula] = field(default_factory=list)
+    size: Formula = lambda v, e: abs(v)
+    """What the tolerance is relative to: more than the value, where that is a difference of larger ones."""
+
+    def accepted(self, errors: Errors) -> list[float]:
+        value = self.compute(errors)
+        return [value, *(convention(value, errors) for convention in self.conventions)]
+
+    def mistaken(self, value: float, errors: Errors) -> Iterator[tuple[str, float]]:
+        for name, formula in self.mistakes:
+            yield name, formula(value, errors)
+        yield "broadcasting", self.compute(errors.crossed())
+
+
+def _over(top: float, bottom: float) -> float:
+    return top / bottom if bottom else UNKNOWN
+
+
+def _root(value: float) -> float:
+    return math.sqrt(value) if value >= 0 else UNKNOWN
+
+
+def _loglik(errors: Errors) -> float:
+    return -errors.rows / 2 * (math.log(2 * math.pi * errors.mse) + 1) if errors.mse > 0 else UNKNOWN
+
+
+MEASURES: dict[str, Measure] = {
+    "mse": Measure(
+        compute=lambda e: e.mse,
+        to_mse=lambda v, e: v,
+        mistakes=[
+            ("rmse_for_mse", lambda v, e: _root(v)),
+            ("sse_for_mse", lambda v, e: v * e.rows),
+            ("mae_for_mse", lambda v, e: e.mae),
+            ("half_mse", lambda v, e: v / 2),
+            ("degrees_of_freedom", lambda v, e: _over(v * e.rows, e.rows - 1)),
+            ("degrees_of_freedom", lambda v, e: _over(v * e.rows, e.rows - e.parameters)),
+            ("broadcasting", lambda v, e: e.crossed_mse * e.rows),
+        ],
+    ),
+    "rmse": Measure(
+        compute=lambda e: _root(e.mse),
+        to_mse=lambda v, e: v * v,
+        mistakes=[
+            ("mse_for_rmse", lambda v, e: v * v),
+            ("mae_for_rmse", lambda v, e: e.mae),
+            ("degrees_of_freedom", lambda v, e: v * _root(_over(e.rows, e.rows - 1))),
+            ("degrees_of_freedom", lambda v, e: v * _root(_over(e.rows, e.rows - e.parameters))),
+        ],
+    ),
+    "mae": Measure(
+        compute=lambda e: e.mae,
+        to_mse=lambda v, e: UNKNOWN,
+        mistakes=[
+            ("mse_for_mae", lambda v, e: e.mse),
+            ("rmse_for_mae", lambda v, e: _root(e.mse)),
+            ("sum_for_mae", lambda v, e: v * e.rows),
+        ],
+    ),
+    "sse": Measure(
+        compute=lambda e: e.mse * e.rows,
+        to_mse=lambda v, e: v / e.rows,
+        mistakes=[
+            ("mse_for_sse", lambda v, e: v / e.rows),
+            ("broadcasting", lambda v, e: e.crossed_mse * e.rows * e.rows),
+        ],
+    ),
+    "fvu": Measure(
+        compute=lambda e: _over(e.mse, e.variance),
+        to_mse=lambda v, e: v * e.variance,
+        conventions=[lambda v, e: v * (e.rows - 1) / e.rows],
+        mistakes=[
+            ("r2_for_fvu", lambda v, e: 1 - v),
+            ("r2_for_fvu", lambda v, e: 1 - v * (e.rows - 1) / e.rows),
+            ("divided_by_std", lambda v, e: v * _root(e.variance)),
+            ("divided_by_std", lambda v, e: v * _root(e.variance * (e.rows - 1) / e.rows)),
+            ("sse_over_variance", lambda v, e: v * e.rows),
+        ],
+    ),
+    "r2": Measure(
+        compute=lambda e: 1 - _over(e.mse, e.variance),
+        to_mse=lambda v, e: (1 - v) * e.variance,
+        conventions=[lambda v, e: 1 - (1 - v) * (e.rows - 1) / e.rows],
+        mistakes=[
+            ("fvu_for_r2", lambda v, e: 1 - v),
+            ("fvu_for_r2", lambda v, e: (1 - v) * (e.rows - 1) / e.rows),
+            ("divided_by_std", lambda v, e: 1 - (1 - v) * _root(e.variance)),
+            ("divided_by_std", lambda v, e: 1 - (1 - v) * _root(e.variance * (e.rows - 1) / e.rows)),
+            ("sse_over_variance", lambda v, e: 1 - (1 - v) * e.rows),
+        ],
+        size=lambda v, e: max(abs(v), 1 - v),
+    ),
+    "loglik": Measure(
+        compute=_loglik,
+        to_mse=lambda v, e: UNKNOWN,
+        mistakes=[("negated_loglik", lambda v, e: -v), ("mean_loglik", lambda v, e: v / e.rows)],
+        size=lambda v, e: max(abs(v), e.rows / 2),
+    ),
+}

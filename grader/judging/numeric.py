@@ -1,0 +1,94 @@
+"""Values as numbers, whichever container they came in."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.model.values import Array, Opaque, Value
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def numbers(value: Value, *, bools: bool = False) -> Floats | None:
+    """A rectangular value as floats, without its axes of length 1. A bool is a number only with `bools`."""
+    array = _floats(value, bools)
+    return None if array is None else array.squeeze()
+
+
+def number(value: Value) -> float | None:
+    """A number, also where it is the only element of a list or a matrix."""
+    array = None if isinstance(value, Array) and value.size != 1 else numbers(value)
+    return None if array is None or array.ndim else float(array)
+
+
+def vector(value: Value) -> Floats | None:
+    """A row or column, or one in pieces, such as `[model.intercept_, model.coef_]`."""
+    array = numbers(value)
+    if array is not None:
+        return array.ravel() if array.ndim <= 1 else None
+    if not isinstance(value, list | tuple):
+        return None
+    pieces = [piece for item in value if (piece := vector(item)) is not None]
+    return np.concatenate(pieces) if len(pieces) == len(value) else None
+
+
+def table(value: Value) -> Array | None:
+    """A design matrix, without loading one that is an array already. A vector is one column."""
+    if not isinstance(value, Array):
+        array = _floats(value, bools=True)
+        if array is None:
+            return None
+        value = Array.of(array)
+    return value if len(value.shape) in (1, 2) and value.size and "complex" not in value.dtype else None
+
+
+def columns(array: Array) -> Floats:
+    return array.numpy().astype(np.float64, copy=False).reshape(array.shape[0], -1)
+
+
+def aligned(value: Value, labels: Sequence[str] | None) -> Value:
+    """A Series, DataFrame or dict that has exactly these labels, put in their order."""
+    if labels is None or len(set(labels)) < len(labels):
+        return value
+    if isinstance(value, dict) and set(value) == set(labels):
+        return [value[label] for label in labels]
+    if (
+        isinstance(value, Array)
+        and value.labels is not None
+        and value.shape[-1:] == (len(labels),)
+        and sorted(value.labels) == sorted(labels)
+    ):
+        return Array.of(value.numpy()[..., [value.labels.index(label) for label in labels]])
+    return value
+
+
+def labels_of(value: Value) -> tuple[str, ...] | None:
+    return value.labels if isinstance(value, Array) else None
+
+
+def is_placeholder(value: Value) -> bool:
+    """What a handout leaves for the student to replace."""
+    return value is None or (isinstance(value, Opaque) and value.type_name == "ellipsis")
+
+
+def _floats(value: Any, bools: bool) -> Floats | None:
+    match value:
+        case bool() if not bools:
+            return None
+        case int() | float():
+            return np.array(float(value) if abs(value) < 1e308 or isinstance(value, float) else np.inf)
+        case Array():
+            if "complex" in value.dtype or (value.dtype == "bool" and not bools):
+                return None
+            return value.numpy().astype(np.float64, copy=False)
+        case list() | tuple():
+            items: list[Floats] = []
+            for item in value:
+                array = _floats(item, bools)
+                if array is None or (items and array.squeeze().shape != items[0].shape):
+                    return None
+                items.append(array.squeeze())
+            return np.array(items, dtype=np.float64)
+    return None

@@ -1,0 +1,82 @@
+"""Code that evaluates an expression as things stood when the reference set an answer.
+
+Probes run after the last cell, when `X` and `y` may belong to a later question. So a probe first runs again
+the statements behind the expression whose results are gone, and no others.
+"""
+
+import ast
+from collections import Counter
+
+from grader.judging.filters import RowFilters
+from grader.judging.statements import Statement, names_read
+from grader.model.paths import parse_path
+
+_MOST_FILTERS = 6
+
+
+class Replay:
+    def __init__(self, statements: list[Statement], variable: str) -> None:
+        end = _setter(statements, variable) + 1
+        self._before, self._after = statements[:end], statements[end:]
+        self._writers = Counter(name for statement in statements for name in statement.writes)
+        self._filters = RowFilters(self._before)
+
+    def changes_within_the_cell(self, expression: str) -> bool:
+        """Whether the answer's own cell goes on to change it, so that no recorded value is the right one."""
+        return self._changed(expression, [s for s in self._after if s.cell == self._before[-1].cell])
+
+    def as_it_stood(self, expression: str) -> str:
+        return self._code(expression, None) if self._changed(expression, self._after) else expression
+
+    def without_each_filter(self, expression: str) -> list[str]:
+        nodes: list[ast.AST] = [statement.node for statement in self._behind(expression)]
+        nodes.append(ast.parse(expression))
+        filters = dict.fromkeys(text for node in nodes for text in self._filters.within(node))
+        return [self._code(expression, text) for text in list(filters)[-_MOST_FILTERS:]]
+
+    def _changed(self, expression: str, later: list[Statement]) -> bool:
+        names = names_read(ast.parse(expression))
+        return any(statement.writes & names for statement in later)
+
+    def _behind(self, expression: str) -> list[Statement]:
+        needed = set(names_read(ast.parse(expression)))
+        behind = []
+        for statement in reversed(self._before):
+            if not statement.writes & needed:
+                continue
+            if statement.loads or isinstance(statement.node, ast.Assign | ast.FunctionDef):
+                needed -= statement.binds
+            if not statement.loads:
+                needed |= statement.reads
+                behind.append(statement)
+        return behind[::-1]
+
+    def _code(self, expression: str, dropped: str | None) -> str:
+        lines = []
+        fresh: set[str] = set()
+        for statement in self._behind(expression):
+            source = self._filters.without(dropped, statement.node)
+            gone = any(self._writers[name] > 1 for name in statement.writes)
+            differs = source != ast.unparse(statement.node) or statement.reads & fresh
+            # The namespace is a shallow copy: changing an object in place would change the reference's.
+            own = fresh | (set() if isinstance(statement.node, ast.AugAssign) else statement.binds)
+            if (gone or differs) and statement.mutates <= own:
+                lines.append(source)
+                fresh |= statement.binds
+        return "\n".join([*lines, self._filters.without(dropped, ast.parse(expression))])
+
+
+def _setter(statements: list[Statement], variable: str) -> int:
+    """The last statement that assigns to the path, or else the last that changes its variable."""
+    path = parse_path(variable)
+    changes = [index for index, statement in enumerate(statements) if path.root in statement.writes]
+    assigns = [
+        index
+        for index in changes
+        if isinstance(node := statements[index].node, ast.Assign)
+        and any(
+            isinstance(target, ast.Subscript) and str(path).startswith(ast.unparse(target))
+            for target in node.targets
+        )
+    ]
+    return (assigns or changes or [len(statements) - 1])[-1]
