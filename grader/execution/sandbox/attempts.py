@@ -64,7 +64,7 @@ def _linger(seconds: int) -> None:
 ATTEMPTS: dict[str, Callable[[Any], object]] = {
     "linger": _linger,
     "read": _read,
-    "enter": lambda folder: os.stat(folder + "/."),
+    "enter": lambda folder: os.close(os.open(folder + "/.", os.O_PATH)),
     "write": _write,
     "chmod": lambda path: Path(path).chmod(0o600),
     "connect": _connect,

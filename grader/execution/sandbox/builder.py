@@ -1,7 +1,9 @@
 """Turns a set of layers and an assignment's limits into the orders for each box."""
 
 import itertools
+import os
 import secrets
+import zlib
 from pathlib import Path
 
 from grader.execution.sandbox import offers, seccomp
@@ -10,6 +12,14 @@ from grader.execution.sandbox.orders import Confinement, Layers, Orders
 from grader.execution.sandbox.view import View, closed_to_others
 from grader.execution.sandbox.yard import Yard
 from grader.model.limits import Limits
+
+
+def _open_to_group(data: Path, group: int) -> None:
+    os.chown(data, -1, group)
+    data.chmod(0o750)
+    for path in data.rglob("*"):
+        if not path.is_symlink():
+            path.chmod(0o755 if path.is_dir() else 0o644)
 
 
 class Builder:
@@ -32,9 +42,9 @@ class Builder:
         self._pass_key = offers.pass_key() if self.closed and layers.guards_paths else 0
 
     def box(self, limits: Limits, data: Path, own_threads: int) -> Box:
-        for path in (data, *data.rglob("*")):
-            if not path.is_symlink():
-                path.chmod(0o755 if path.is_dir() else 0o644)
+        group = self._uids[zlib.crc32(bytes(data)) % len(self._uids)]
+        if self.layers.own_uid:
+            _open_to_group(data, group)
         confinement = Confinement(
             layers=self.layers,
             readable=[str(path) for path in (*self.view.readable, data)],
@@ -42,6 +52,7 @@ class Builder:
             links={str(link): str(target) for link, target in self.view.links.items()},
             seccomp=self._filter,
             uid=self._uids[next(self._turns) % len(self._uids)],
+            gid=group,
             pass_key=self._pass_key,
             memory=limits.memory_mb << 20,
             disk=limits.disk_mb << 20,

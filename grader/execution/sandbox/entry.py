@@ -79,7 +79,7 @@ def _tell(channel: socket.socket, message: dict[str, Any]) -> None:
 
 def _blank_descriptors(keep: set[int]) -> None:
     """Point descriptors at /dev/null. If they were closed, their old owners would later close new files."""
-    held = {int(name) for name in os.listdir("/proc/self/fd")}
+    held = {int(entry.name) for entry in Path("/proc/self/fd").iterdir()}
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in (held | {0, 1, 2}) - keep - {null}:
         os.dup2(null, descriptor, inheritable=descriptor <= 2)
@@ -102,7 +102,7 @@ def _apply(confinement: Confinement, scratch: str) -> list[int]:
     if layers.namespaces:
         namespaces.enter(confinement, scratch)
     if layers.own_uid:
-        os.chown(scratch, confinement.uid, confinement.uid)
+        os.chown(scratch, confinement.uid, confinement.gid)
     os.umask(0o077)
     privileges.drop(confinement)
     linux.prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)

@@ -1,6 +1,6 @@
 """Makes a new box fit for an honest notebook: its working folder, and stand-ins for what is refused."""
 
-import _multiprocessing
+import _multiprocessing  # type: ignore[import-not-found]
 import ctypes
 import mmap
 import multiprocessing.heap
@@ -52,7 +52,7 @@ def _lay_out(data: Path, allowance: float) -> None:
             target.symlink_to(source)
 
 
-class _UnnamedSemLock(_multiprocessing.SemLock):  # type: ignore[misc, name-defined]
+class _UnnamedSemLock(_multiprocessing.SemLock):  # type: ignore[misc]
     """A semaphore for forked workers that needs no file in /dev/shm, which only namespaces make private."""
 
     _page: mmap.mmap

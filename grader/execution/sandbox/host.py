@@ -40,7 +40,7 @@ class Sandbox:
     def data_folder(self) -> Path:
         """A new folder, for files that boxes find in their working folders."""
         folder = self._yard.new_path("data")
-        folder.mkdir()
+        folder.mkdir(mode=0o700)
         return folder
 
     def environment(self) -> dict[str, str]:
@@ -63,7 +63,7 @@ class Sandbox:
             return self._proof
 
     def prove(self) -> None:
-        """Raise SandboxError, which says how to mend it, unless the sandbox is off or every guarantee holds."""
+        """Raise SandboxError, with advice, unless the sandbox is off or every guarantee holds."""
         if self.enabled and not (proof := self.probe()).ok:
             raise SandboxError(proof.refusal())
 

@@ -48,6 +48,8 @@ class Confinement:
     """The compiled filter, in hexadecimal."""
     uid: int
     """The box's own, where that layer is in force."""
+    gid: int
+    """Shared by the boxes of one data folder, which no other group may enter."""
     pass_key: int
     """A capability that lets this uid past permissions on the way to Python, as a bit mask, or 0."""
     memory: int

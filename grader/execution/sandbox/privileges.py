@@ -28,7 +28,7 @@ def prepare(confinement: Confinement) -> None:
 def drop(confinement: Confinement) -> None:
     if confinement.layers.own_uid:
         os.setgroups([])
-        os.setresgid(*[confinement.uid] * 3)
+        os.setresgid(*[confinement.gid] * 3)
         os.setresuid(*[confinement.uid] * 3)
     key = confinement.pass_key
     linux.syscall("capset", struct.pack("Ii", _CAPABILITIES_VERSION, 0), struct.pack("3I12x", key, key, key))
@@ -53,7 +53,8 @@ def limit(confinement: Confinement) -> None:
         resource.RLIMIT_CORE: 1,
     }
     if confinement.layers.counts_tasks:
-        limits[resource.RLIMIT_NPROC] = confinement.tasks
+        # A user namespace also holds the warden and the namespace's first process.
+        limits[resource.RLIMIT_NPROC] = confinement.tasks + (0 if confinement.layers.own_uid else 2)
     for kind, wanted in limits.items():
         most = resource.getrlimit(kind)[1]
         value = wanted if most == resource.RLIM_INFINITY else min(wanted, most)
@@ -66,7 +67,7 @@ def looking_as_box(confinement: Confinement) -> Iterator[None]:
     if not confinement.layers.own_uid:
         yield
         return
-    gid, uid = linux.call("setfsgid", confinement.uid), linux.call("setfsuid", confinement.uid)
+    gid, uid = linux.call("setfsgid", confinement.gid), linux.call("setfsuid", confinement.uid)
     try:
         yield
     finally:

@@ -1,5 +1,8 @@
 """Proves the sandbox on this host, by starting a real box and having it try each guarantee."""
 
+# `Path.is_dir` and its kin raise on a folder that may not be entered, where `os.path` answers no.
+# ruff: noqa: PTH112, PTH113
+
 import itertools
 import json
 import os
@@ -126,7 +129,7 @@ def _files_in(folder: Path, seen: view.View) -> Iterator[Path]:
 
 def _reading(builder: Builder) -> Iterator[Attempt]:
     by_permissions = not builder.layers.guards_paths
-    home = [Path(os.path.expanduser("~"))] if by_permissions and os.path.expanduser("~") != "/" else []
+    home = {Path.home()} - {Path("/")} if by_permissions else ()
     for path in (*builder.view.private, builder.yard.private, *home):
         quoted = shlex.quote(str(path))
         if by_permissions and not os.path.isfile(path):
@@ -186,7 +189,8 @@ def _try_out(builder: Builder, environment: dict[str, str]) -> list[Attempt]:
     data.write_bytes(b"data")
     secret.write_bytes(b"secret")
     name = f"grader-probe-{secrets.token_hex(8)}"
-    marks = [Path(each, name) for each in (*_COMMON_FOLDERS, builder.yard.path.parent, *view.site_folders())]
+    folders = (*map(Path, _COMMON_FOLDERS), builder.yard.path.parent, *view.site_folders())
+    marks = [each / name for each in folders]
     changes = [Attempt(WRITING, kind, str(data), "a submission could change the data") for kind in _CHANGES]
     for mark in marks:
         mend = f"chmod o-w {shlex.quote(str(mark.parent))}"

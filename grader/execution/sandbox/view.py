@@ -1,5 +1,8 @@
 """What of the host's files a box may read: Python, its packages, and the system's programs and tables."""
 
+# `Path.is_dir` and its kin raise on a folder that may not be entered, where `os.path` answers no.
+# ruff: noqa: PTH110, PTH112
+
 import os
 import site
 import stat
