@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from grader.errors import InputError
 MAX_BYTES = 20_000_000
 _SEPARATORS = ",;\t"
 _ROWS_ABOVE_HEADER = 30
-_DECIMAL = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)")
+_DECIMAL = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Row:
     line: int
     """The line on which it begins, from 1."""
     cells: tuple[str, ...]
-    """Without the spaces around them."""
+    """Without the spaces around them, and with accents composed."""
     start: int
     """Where it begins in the file's text."""
 
@@ -140,7 +141,7 @@ def _rows(text: str, separator: str, where: str) -> Iterator[Row]:
     line, start = 1, 0
     try:
         for cells in reader:
-            row = Row(line, tuple(cell.strip() for cell in cells), start)
+            row = Row(line, tuple(unicodedata.normalize("NFC", cell.strip()) for cell in cells), start)
             line, start = reader.line_num + 1, stream.tell()
             if any(row.cells):
                 yield row

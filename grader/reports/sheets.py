@@ -45,7 +45,8 @@ def canvas(data: bytes, where: str, results: ClassReport, wanted: str | None) ->
         Slot(
             row,
             row.cell(name),
-            row.cell(id),
+            # A round trip through pandas makes floats of a column with blanks in it.
+            row.cell(id).removesuffix(".0"),
             tuple(map(row.cell, others)),
             (possible, possible.cell(column)),
             "excused (EX) in the file" if row.cell(column).upper() == "EX" else None,

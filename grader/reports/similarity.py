@@ -3,21 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.model.base import Model
+from grader.model.base import Model, digest_of
 from grader.model.notebook import Notebook
 from grader.reports.fingerprints import Fingerprinter, Hashes
 
 LEAST_SHARED = 40
 """Fewer unusual fragments than this, about three lines' worth, are shared by chance."""
-LEAST_SHARE = 0.6
+NO_COINCIDENCE = 200
+"""Submissions with at least this many fragments, all the same, count as one holder of them."""
 MOST_CODE = 50_000
 """How many characters of a student's own cells are compared."""
+_WEIGHED = 8
 _CLOSEST = 3
-_SHOWN = 100
+_SHOWN = 40
 _OWNER_BITS = 20
 
 
@@ -32,8 +35,9 @@ class SimilarPair(Model):
     first: str
     second: str
     share: float
-    """How much of one's unusual code the other has too, for the one that has less."""
+    """How much of the shorter one's code the other has too, with common code discounted."""
     fragments: int
+    """How many unusual ones they share."""
     passages: tuple[tuple[Excerpt, Excerpt], ...] = ()
     """Cells beside their counterparts. Only the closest pairs of a class have them."""
 
@@ -43,6 +47,13 @@ class _Entry:
     student: str
     cells: dict[int, str]
     hashes: Hashes
+
+
+class _Match(NamedTuple):
+    share: float
+    fragments: int
+    first: int
+    second: int
 
 
 def similar_pairs(
@@ -58,20 +69,9 @@ def similar_pairs(
     if len(entries) < 2:
         return []
     index = _Index([entry.hashes for entry in entries])
-    unusual = np.zeros(len(entries), dtype=np.int64)
-    candidates = []
-    for owner, entry in enumerate(entries):
-        hashes, holders = index.unusual(entry.hashes)
-        unusual[owner] = len(hashes)
-        shared = np.bincount(holders, minlength=owner)[:owner]
-        shares = shared / np.maximum(np.minimum(unusual[:owner], len(hashes)), 1)
-        close = [
-            (float(shares[other]), int(shared[other]), int(other), owner)
-            for other in np.flatnonzero((shared >= LEAST_SHARED) & (shares >= LEAST_SHARE))
-            if entries[other].student not in mates[entry.student]
-        ]
-        candidates += sorted(close, reverse=True)[:_CLOSEST]
-    candidates.sort(key=lambda candidate: (-candidate[0], -candidate[1]))
+    matches = list(_closest_matches(entries, index, mates))
+    least = _least_share(matches, len(entries))
+    reported = sorted((each for each in matches if each.share >= least), reverse=True)
     return [
         SimilarPair(
             first=entries[first].student,
@@ -82,11 +82,39 @@ def similar_pairs(
             if rank < _SHOWN
             else (),
         )
-        for rank, (share, fragments, first, second) in enumerate(candidates)
+        for rank, (share, fragments, first, second) in enumerate(reported)
     ]
 
 
-def most_holders(submissions: int) -> int:
+def _closest_matches(
+    entries: Sequence[_Entry], index: "_Index", mates: defaultdict[str, set[str]]
+) -> Iterator[_Match]:
+    """For each submission, the closest of those before it."""
+    totals: list[float] = []
+    for owner, entry in enumerate(entries):
+        weights, holders = index.look_up(entry.hashes)
+        totals.append(weights.sum())
+        unusual = np.bincount(holders, minlength=owner)[:owner]
+        enough = np.flatnonzero(unusual >= LEAST_SHARED)
+        close = []
+        for other in enough[np.argsort(-unusual[enough], kind="stable")][:_WEIGHED].tolist():
+            shared = weights[np.isin(entry.hashes, entries[other].hashes, assume_unique=True)].sum()
+            share = round(float(shared / min(totals[owner], totals[other])), 4)
+            if entries[other].student not in mates[entry.student]:
+                close.append(_Match(share, int(unusual[other]), other, owner))
+        yield from sorted(close, reverse=True)[:_CLOSEST]
+
+
+def _least_share(matches: Sequence[_Match], submissions: int) -> float:
+    """Halfway from the typical student's closest match to all: where all look alike, it takes more."""
+    # A few strangers, who match nobody, keep two copies in a class of three from being typical.
+    closest = np.zeros(submissions + 5)
+    for share, _, first, second in matches:
+        closest[[first, second]] = np.maximum(closest[[first, second]], share)
+    return min((1 + float(np.median(closest))) / 2, 0.9)
+
+
+def _most_holders(submissions: int) -> int:
     """Code that more submissions than this have is the class's common code."""
     return min(max(submissions // 5, 4), 20)
 
@@ -95,18 +123,26 @@ class _Index:
     """Who has each fragment: one sorted array of hashes, with the owner's number in their low bits."""
 
     def __init__(self, hashes: Sequence[Hashes]) -> None:
-        self._most = most_holders(len(hashes))
-        self._keys = np.concatenate([each << _OWNER_BITS | owner for owner, each in enumerate(hashes)])
+        self._most = _most_holders(len(hashes))
+        # Copies count once, or a large ring would make its own code common.
+        owners: dict[str | int, int] = {}
+        for owner, each in enumerate(hashes):
+            owners.setdefault(digest_of(each.tobytes()) if len(each) >= NO_COINCIDENCE else owner, owner)
+        self._keys = np.concatenate([hashes[owner] << _OWNER_BITS | owner for owner in owners.values()])
         self._keys.sort()
 
-    def unusual(self, hashes: Hashes) -> tuple[Hashes, NDArray[np.int64]]:
-        """Those of them that few have, and an owner's number for every time that one has one."""
+    def look_up(self, hashes: Hashes) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """Each fragment's weight, and an owner's number for every time that one has an unusual fragment.
+
+        An unusual one weighs 1 and a common one less by degrees. If common code weighed nothing, a student
+        with a single idiom just inside the limit would share all of their code with whoever else has it.
+        """
         starts = self._keys.searchsorted(hashes << _OWNER_BITS)
         counts = self._keys.searchsorted((hashes + 1) << _OWNER_BITS) - starts
-        rare = counts <= self._most
-        starts, counts = starts[rare], counts[rare]
+        weights = np.minimum(self._most / counts, 1)
+        starts, counts = starts[weights == 1], counts[weights == 1]
         places = np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
-        return hashes[rare], self._keys[places] % (1 << _OWNER_BITS)
+        return weights, self._keys[places] % (1 << _OWNER_BITS)
 
 
 def _entries(
@@ -123,7 +159,7 @@ def _entries(
             if source not in given and len(source) <= room:
                 cells[number] = source
                 room -= len(source)
-        # A group counts once, or a large one would make its own code common.
+        # One member stands for a group, so that a match with it is one pair.
         if all(seen.get(mate) != cells for mate in mates[student]):
             seen[student] = cells
             yield _Entry(student, cells, fingerprinter.distinct(cells.values()))
@@ -132,7 +168,8 @@ def _entries(
 def _passages(
     first: _Entry, second: _Entry, index: _Index, fingerprinter: Fingerprinter
 ) -> Iterator[tuple[Excerpt, Excerpt]]:
-    shared = set(index.unusual(np.intersect1d(first.hashes, second.hashes, assume_unique=True))[0].tolist())
+    both = np.intersect1d(first.hashes, second.hashes, assume_unique=True)
+    shared = set(both[index.look_up(both)[0] == 1].tolist())
     left, right = (
         {number: fingerprinter.lines(source, shared) for number, source in entry.cells.items()}
         for entry in (first, second)

@@ -16,6 +16,8 @@ from grader.reports.wording import count, points
 _LISTED = 6
 _BAR = 24
 _LONGEST = 600
+_SPELLED_OUT = str.maketrans({"ᵀ": "^T", "−": "-", "θ": "theta", "σ": "sigma", "≈": "~", "…": "..."})
+"""The symbols of our own feedback, for a console that lacks them."""
 _MARKS = {
     "correct": ("PASS", "bold green"),
     "partial": ("FAIL", "bold yellow"),
@@ -33,7 +35,11 @@ def printable(text: str, encoding: str = "utf-8") -> str:
     """One line that a terminal with this encoding shows as it is."""
     line = " ".join(text.split())
     shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
-    return shown.encode(encoding, "replace").decode(encoding)
+    try:
+        shown.encode(encoding)
+    except UnicodeEncodeError:
+        return shown.translate(_SPELLED_OUT).encode(encoding, "replace").decode(encoding)
+    return shown
 
 
 def show_class(results: ClassReport, console: Console) -> None:
@@ -90,9 +96,10 @@ def show_report(report: Report, console: Console) -> None:
     if report.status != "graded":
         console.print(_text(console, f"{wording.standing(report)}. {report.problem or ''}", "bold red"))
         return
-    width = max((len(question.id) for question in report.questions), default=0)
+    width = max((len(printable(question.id, console.encoding)) for question in report.questions), default=0)
     for question in report.questions:
-        name, gap = _text(console, question.id, "bold"), " " * (width - len(question.id) + 2)
+        name = _text(console, question.id, "bold")
+        gap = " " * (width - len(name) + 2)
         mark = Text(*_MARKS[question.verdict])
         console.print(Text.assemble(mark, "  ", name, gap, _text(console, _finding(question), "dim")))
         if question.feedback and (question.diagnosis or question.verdict in ("partial", "wrong", "missing")):

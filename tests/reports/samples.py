@@ -19,7 +19,7 @@ def report(student="ada", *answers, **fields):
             "score": total - fields.get("late_penalty", 0),
             "max_score": sum(question.max_score for question in questions),
             "final": all(question.score is not None for question in questions),
-            "needs_review": bool(fields.get("flags")),
+            "needs_review": bool(fields.get("flags") or fields.get("problem")),
             "questions": questions,
             **fields,
         }

@@ -1,0 +1,167 @@
+import io
+import zipfile
+
+import pytest
+
+from grader.errors import InputError
+from grader.reports import feedback_zip, lms
+from tests.reports.samples import answer, report, results, ungraded
+
+CANVAS = (
+    "\ufeffStudent,ID,SIS User ID,SIS Login ID,Section,Quiz 1.1 (7),Homework 1 (8),Current Score\r\n"
+    ",,,,,,Manual Posting,\r\n"
+    "    Points Possible,,,,,10.00,2.00,(read only)\r\n"
+    '"Lovelace, Ada",11,007,ada,"A",9.00,{},90\r\n'
+    '"Lovelace, Ada",12,008,ada2,"A",,{},\r\n'
+)
+MOODLE = (
+    'Identifier;"Full name";"Email address";Grade;"Maximum Grade";"Grade can be changed";'
+    '"Last modified (grade)"\n'
+    '"Participant 11";"Ada Lovelace";ada@example.org;{};2,00;Yes;-\n'
+    '"Participant 12";"Bob Byron";bob@example.org;;2,00;No;-\n'
+)
+
+
+def of(system, number, *answers, **fields):
+    return report(f"s{number}", *answers, **{"lms": system, "lms_id": str(number), **fields})
+
+
+def canvas(*reports, cells=("", ""), **options):
+    return lms.fill("canvas", CANVAS.format(*cells).encode(), results(*reports, max_score=2), **options)
+
+
+def test_canvas_gets_scores_by_id_and_every_other_byte_stays():
+    filled = canvas(of("canvas", 12), of("canvas", 11, late_penalty=0.25))
+    assert filled.data == CANVAS.format("1.75", "2").encode()
+    assert (filled.written, filled.held_back, filled.not_in_results) == (("s12", "s11"), {}, ())
+
+
+def test_a_name_or_another_systems_number_matches_nobody():
+    filled = canvas(of("canvas", 99, name="Lovelace, Ada"), of("moodle", 11), report("12"))
+    assert filled.data == CANVAS.format("", "").encode()
+    assert filled.not_in_file == ("s99", "s11", "12")
+    assert filled.not_in_results == ("Lovelace, Ada (line 4)", "Lovelace, Ada (line 5)")
+
+
+def test_work_from_elsewhere_matches_by_login_or_student_number():
+    filled = canvas(report("ADA"), of("gradescope", "008", answer("mse", "wrong")))
+    assert filled.data == CANVAS.format("2", "0").encode()
+
+
+@pytest.mark.parametrize(
+    "reports",
+    [(of("canvas", 11), report("ada")), (report("ada", lms_id="008"),)],
+    ids=["one row", "two rows"],
+)
+def test_a_match_that_is_in_doubt_is_held_back(reports):
+    filled = canvas(*reports)
+    assert filled.data == CANVAS.format("", "").encode()
+    assert set(filled.held_back) == {each.student for each in reports}
+
+
+@pytest.mark.parametrize(
+    ("student", "reason"),
+    [
+        (of("canvas", 11, answer(), answer("why", "manual")), "not final: 1 answer worth 2"),
+        (ungraded("s11", lms="canvas", lms_id="11"), "unreadable"),
+        (ungraded("s11", "grader_error", lms="canvas", lms_id="11"), "grade again"),
+        (ungraded("s11", "not_submitted", lms="canvas", lms_id="11"), "nothing was handed in"),
+    ],
+)
+def test_a_score_that_is_null_or_not_final_leaves_in_no_format(student, reason):
+    filled = canvas(student, cells=("1.5", ""))
+    assert filled.data == CANVAS.format("1.5", "").encode()
+    assert "`1.5` stays" in filled.held_back["s11"]
+    plain = lms.fill("csv", None, results(student))
+    assert plain.data.decode().splitlines()[1].split(",")[5] == ""
+    archive = feedback_zip.build(results(student), str.encode)
+    assert zipfile.ZipFile(io.BytesIO(archive.data)).namelist() == []
+    assert all(reason in each.held_back["s11"] and not each.written for each in (filled, plain, archive))
+
+
+def test_an_excused_student_stays_excused_and_a_replaced_score_is_reported():
+    filled = canvas(of("canvas", 11), of("canvas", 12, flags=("Pasted.",)), cells=("ex", "1.00"))
+    assert filled.data == CANVAS.format("ex", "2").encode()
+    assert "excused" in filled.held_back["s11"]
+    assert "flagged for review: 1 score" in filled.notes[0]
+    assert filled.notes[1] == "s12: replaced 1.00 with 2."
+
+
+@pytest.mark.parametrize("column", ["7", "quiz 1.1", "Quiz 1.1 (7)"])
+def test_other_points_possible_are_refused_until_scaling_is_asked_for(column):
+    half = of("canvas", 12, answer("mse", "partial"))
+    with pytest.raises(InputError, match=r"line 3: the file is out of `10.00` points.*--scale"):
+        canvas(half, column=column)
+    filled = canvas(half, column=column, scale=True)
+    assert filled.data.endswith(b'"A",5,,\r\n')
+    assert filled.notes == ("Scaled from 2 to 10 points.",)
+
+
+def test_scores_are_never_scaled_to_nothing():
+    template = CANVAS.format("", "").replace("2.00", "0.00").encode()
+    with pytest.raises(InputError, match="Change the points"):
+        lms.fill("canvas", template, results(of("canvas", 11)), scale=True)
+
+
+@pytest.mark.parametrize("column", ["Quiz 11", "Current Score"])
+def test_a_column_that_is_no_assignment_gets_the_list_of_those_that_are(column):
+    with pytest.raises(InputError, match=r"no column.*`Quiz 1.1 \(7\)`, `Homework 1 \(8\)`\.$"):
+        canvas(of("canvas", 11), column=column)
+
+
+def test_two_columns_with_the_title_are_not_guessed_between():
+    template = CANVAS.format("", "").replace("Quiz 1.1", "Homework 1").encode()
+    with pytest.raises(InputError, match="more than one column"):
+        lms.fill("canvas", template, results(of("canvas", 11)))
+
+
+def test_moodle_gets_scores_in_its_own_decimals_where_they_may_be_changed():
+    class_ = results(of("moodle", 11, late_penalty=0.5), of("moodle", 12))
+    filled = lms.fill("moodle", MOODLE.format("").encode(), class_)
+    assert filled.data == MOODLE.format("1,5").encode()
+    assert "cannot be changed" in filled.held_back["s12"]
+
+
+def test_moodle_matches_work_from_elsewhere_by_email():
+    filled = lms.fill("moodle", MOODLE.format("").encode(), results(report(email="Ada@example.org")))
+    assert filled.data == MOODLE.format("2").encode()
+
+
+@pytest.mark.parametrize(
+    ("to", "template", "message"),
+    [
+        ("canvs", None, "Did you mean `canvas`"),
+        ("canvas", None, "--template"),
+        ("csv", CANVAS, "leave out --template"),
+        ("moodle", CANVAS, "no column called `Identifier`"),
+        ("moodle", MOODLE.replace("Maximum Grade", "Scale"), "grade type"),
+        ("canvas", CANVAS.replace("Points Possible", ""), "no `Points Possible` row"),
+    ],
+)
+def test_the_wrong_file_or_system_is_explained(to, template, message):
+    with pytest.raises(InputError, match=message):
+        lms.fill(to, template and template.encode(), results(report()))
+
+
+def test_plain_csv_keeps_names_as_text():
+    filled = lms.fill("csv", None, results(report(name="=SUM(A1)"), report("zoë", answer("mse", "manual"))))
+    assert filled.data.decode().splitlines() == [
+        "\ufeffstudent,name,id,email,status,score,max_score",
+        "ada,'=SUM(A1),,,graded,2,2",
+        "zoë,,,,awaiting_mark,,2",
+    ]
+
+
+def test_feedback_is_named_so_that_moodle_finds_the_right_participant():
+    class_ = results(of("moodle", 11, name="../~A_12_b c"), of("moodle", 12), report("cy"))
+    archive = zipfile.ZipFile(io.BytesIO(feedback_zip.build(class_, str.encode).data))
+    assert {name: archive.read(name) for name in archive.namelist()} == {
+        "A 12 b c_11_assignsubmission_file_feedback.html": b"s11",
+        "Participant_12_assignsubmission_file_feedback.html": b"s12",
+        "cy.html": b"cy",
+    }
+
+
+def test_two_pages_never_go_to_one_participant():
+    class_ = results(of("moodle", 11), of("moodle", 12, lms_id="11"))
+    assert set(feedback_zip.build(class_, str.encode).held_back) == {"s11", "s12"}
