@@ -24,7 +24,7 @@ _LIBRARIES_MB = 128
 
 
 class _Warm(Forker):
-    def __init__(self, sandbox: Sandbox, *, preload: bool) -> None:
+    def __init__(self, sandbox: Sandbox, *, preload: bool, nice: int) -> None:
         super().__init__(sandbox)
         self.preloaded = preload
         self.spare_mb = 0 if preload else _LIBRARIES_MB
@@ -33,7 +33,11 @@ class _Warm(Forker):
         with self.far_ends[0], self.far_ends[1], self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 python_command(
-                    "grader.execution.kernel.warm", preload=preload, control=control, lifeline=lifeline
+                    "grader.execution.kernel.warm",
+                    preload=preload,
+                    nice=nice,
+                    control=control,
+                    lifeline=lifeline,
                 ),
                 env=sandbox.environment() | VARIABLES,
                 cwd=sandbox.private_folder,
@@ -51,7 +55,8 @@ class _Warm(Forker):
 
 
 class ForkingHost:
-    def __init__(self, private_paths: Sequence[Path], *, sandbox: bool) -> None:
+    def __init__(self, private_paths: Sequence[Path], *, sandbox: bool, nice: int) -> None:
+        self._nice = nice
         self._sandbox = Sandbox(private_paths, enabled=sandbox)
         self._lock = threading.Lock()
         self._warm: _Warm | None = None
@@ -73,7 +78,7 @@ class ForkingHost:
             if self._warm and not (self._warm.current and self._warm.preloaded == self._preload):
                 self._warm.close()
                 self._warm = None
-            self._warm = self._warm or _Warm(self._sandbox, preload=self._preload)
+            self._warm = self._warm or _Warm(self._sandbox, preload=self._preload, nice=self._nice)
             return self._warm
 
     def _ready(self) -> _Warm:

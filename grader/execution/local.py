@@ -24,7 +24,7 @@ from grader.model.runs import Execution, Stage, Task, Work
 _TRIES = 3
 _OWN_MB = 1024
 """For the grader, the warm process and a stage."""
-_MOST_STAGES = 6
+_MOST_STAGES = 8
 _RUNS_BEFORE_PRELOADING = 4
 
 
@@ -38,16 +38,18 @@ class LocalExecutor:
         share: bool = True,
         preload: bool = True,
         memory_mb: int = Limits.model_fields["memory_mb"].default,
+        nice: int = 0,
     ) -> None:
         """`jobs` defaults to as many as there are processors, and room for at `memory_mb` each.
 
         With `preload`, the libraries are imported once for all kernels, from the first `warm` or after the
-        first few runs. One or two notebooks are quicker importing only what they use.
+        first few runs. One or two notebooks are quicker importing only what they use. `nice` lowers the
+        priority of forked kernels, for a server whose pages must stay quick.
         """
         room = capacity.total_memory_mb()
         self._jobs = jobs or int(max(1, min(capacity.processors(), (room - _OWN_MB) / memory_mb)))
         self._most_stages = int(max(1, min(_MOST_STAGES, room / _OWN_MB)))
-        self._sandbox, self._private_paths = sandbox, tuple(private_paths)
+        self._new_host = partial(_host, tuple(private_paths), sandbox=sandbox, nice=nice)
         self._share, self._preload = share, preload
         # Its own threads bound the runs, and leave the caller's event loop and Ctrl-C out of them.
         self._workers = ThreadPoolExecutor(self._jobs, "notebook")
@@ -104,7 +106,7 @@ class LocalExecutor:
             if self._closed:
                 raise _stopped()
             if self._started is None:
-                host = _host(self._private_paths, sandbox=self._sandbox)
+                host = self._new_host()
                 self._started = host, Stages(host, self._most_stages)
             return self._started
 
@@ -134,8 +136,8 @@ class LocalExecutor:
         if self._closed:
             raise _stopped()
         raise ExecutionError(
-            f"The grader could not run a notebook: {str(fault).rstrip('.')}. Run the same command again; if this repeats, "
-            "`grader doctor` examines this host."
+            f"The grader could not run a notebook: {str(fault).rstrip('.')}. "
+            "Run the same command again; if this repeats, `grader doctor` examines this host."
         ) from fault
 
     @contextmanager
@@ -155,14 +157,15 @@ class LocalExecutor:
                     self._kernels.remove(kernel)
 
 
-def _host(private_paths: Sequence[Path], *, sandbox: bool) -> Host:
+def _host(private_paths: Sequence[Path], *, sandbox: bool, nice: int) -> Host:
     if _can_fork():
         from grader.execution.forking import ForkingHost
 
-        return ForkingHost(private_paths, sandbox=sandbox)
+        return ForkingHost(private_paths, sandbox=sandbox, nice=nice)
     if sandbox:
         raise SandboxError(
-            "The sandbox needs Linux. Grade in the Docker image, or pass --no-sandbox if you trust every notebook."
+            "The sandbox needs Linux. Grade in the Docker image, "
+            "or pass --no-sandbox if you trust every notebook."
         )
     from grader.execution.spawning import SpawningHost
 

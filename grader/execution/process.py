@@ -13,6 +13,7 @@ from grader.execution.environment import package_folders
 from grader.model.runs import Failure
 
 VARIABLES = {
+    "GRADER_KERNEL": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     "PYTHONNOUSERSITE": "1",
@@ -25,7 +26,7 @@ VARIABLES = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "MPL_IGNORE_SYSTEM_FONTS": "1",
 }
-"""What makes every kernel compute alike."""
+"""What makes every kernel compute alike, and tells a check within a notebook to stand aside."""
 
 _BOOTSTRAP = """
 import importlib, json, sys
@@ -76,7 +77,7 @@ def died(status: int) -> KernelLost:
 
 
 def python_command(module: str, **options: Any) -> list[str]:
-    """Runs the module's `main(options)`, where only the standard library and installed packages can be imported."""
+    """Runs the module's `main(options)` with only the standard library and installed packages at hand."""
     library = Path(os.__file__).parent
     standard = [library, library / "lib-dynload", Path(sys.base_exec_prefix, "DLLs")]
     standard.append(Path(sysconfig.get_path("platstdlib"), "lib-dynload"))

@@ -79,7 +79,7 @@ class Record:
         return self._outcomes.weight + sum(self._answer_weights()) - replacing + weight <= _ANSWER_BYTES
 
     def _answer_weights(self) -> Iterator[int]:
-        yield from (history[-1].weight for history in self._history.values())
+        yield from (history[-1].weight for history in self._history.values() if history)
         yield from (held.weight for found in self._lookalikes.values() for held in found.values())
 
     def _forget(self, history: list[_Held]) -> None:

@@ -58,7 +58,8 @@ class Stages:
     def use(self, stage: Stage) -> Iterator[Staged]:
         key = (tuple((file.name, file.digest) for file in stage.files), stage.setup, stage.limits)
         with self._lock:
-            staged = self._by_age[key] = self._by_age.pop(key, None) or Staged(self._host, stage)
+            staged = self._by_age.pop(key) if key in self._by_age else Staged(self._host, stage)
+            self._by_age[key] = staged
             staged.users += 1
             self._evict()
         try:

@@ -82,11 +82,11 @@ def output(message: dict[str, Any]) -> tuple[str, dict[str, Any], int] | None:
     match kind := message.get("msg_type"), message.get("content"):
         case "stream", {"name": "stdout" | "stderr" as name, "text": str(text)}:
             content, texts = {"name": name, "text": text}, [text]
-        case "display_data" | "execute_result", {"data": dict(data)} as sent if len(data) <= _MAX_FORMATS:
+        case "display_data" | "execute_result", {"data": dict(data), **rest} if len(data) <= _MAX_FORMATS:
             data = {mime: text for mime, text in data.items() if isinstance(text, str)}
             content, texts = {"data": data, "metadata": {}}, [*data, *data.values()]
             if kind == "execute_result":
-                count = sent.get("execution_count")
+                count = rest.get("execution_count")
                 content["execution_count"] = count if type(count) is int and 0 <= count < _MAX_LINE else None
         case "error", {"ename": str(name), "evalue": str(text), "traceback": lines}:
             lines = list(remarks(lines, _MAX_TRACEBACK))

@@ -1,6 +1,7 @@
 """The assignment's data files, in whichever packing a notebook asks for."""
 
 import gzip
+import os
 import shutil
 import tempfile
 import zipfile
@@ -42,7 +43,7 @@ class DataFiles:
 def _pack(plain: Path, packing: Packing) -> Path:
     # Stored without compression, which would take the notebook's time and buy nothing.
     descriptor, name = tempfile.mkstemp(prefix=".data-", suffix=f".{packing}")
-    with open(descriptor, "wb") as target, plain.open("rb") as source:
+    with os.fdopen(descriptor, "wb") as target, plain.open("rb") as source:
         if packing == "gz":
             with gzip.GzipFile("", "wb", 0, target, mtime=0) as packed:
                 shutil.copyfileobj(source, packed)

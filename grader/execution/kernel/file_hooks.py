@@ -57,7 +57,7 @@ def _hook_open(redirection: Redirection) -> None:
             file = redirection.to_read(file, _PACKING_BY_READER.get(caller) if "b" in mode else "plain")
         return _open(file, mode, *args, **options)
 
-    builtins.open = io.open = hooked  # type: ignore[assignment]
+    builtins.open = io.open = hooked
 
 
 def _hook_folders(redirection: Redirection) -> None:

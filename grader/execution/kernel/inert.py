@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from numpy import asarray, frombuffer, generic, ndarray, uint8
-from numpy.ma import MaskedArray
+from numpy.ma import MaskedArray, filled
 from numpy.typing import NDArray
 
 from grader.execution import wire
@@ -148,7 +148,7 @@ class _Conversion:
     def _array(self, thing: Any, depth: int, labels: tuple[str, ...] | None = None) -> Value:
         self._expect(thing.size)
         if isinstance(thing, MaskedArray) and thing.mask.any():
-            thing = thing.astype(float).filled(math.nan)
+            thing = filled(thing.astype(float), math.nan)
         array = asarray(thing)
         kind = array.dtype.kind
         if kind not in "biufc":

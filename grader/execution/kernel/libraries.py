@@ -13,7 +13,7 @@ from grader.execution.kernel.importing import after_import
 SEED = 0
 
 _PRELOADED = (
-    "csv", "dataclasses", "decimal", "fractions", "statistics", "numpy.linalg", "numpy.polynomial", "numpy.ma",
+    "csv", "dataclasses", "decimal", "fractions", "statistics", "numpy.linalg", "numpy.polynomial",
     "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.special", "scipy.stats", "pandas",
     "sklearn.linear_model", "sklearn.metrics", "sklearn.model_selection", "sklearn.pipeline",
     "sklearn.preprocessing", "matplotlib.pyplot",

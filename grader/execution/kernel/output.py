@@ -23,17 +23,17 @@ class FramedSession(Session):
         self._channel = channel
         self.allowance = 0
         self._spent = 0
-        self._request: dict[str, Any] | None = None
+        self._in_cell = False
         self._printable = 0
         self._printed: list[str] = []
         self._stream = "stdout"
 
-    def open_cell(self, request: dict[str, Any]) -> None:
-        self._request = request
+    def open_cell(self) -> None:
+        self._in_cell = True
         self._printable = min(self.allowance // _CELLS_THAT_MAY_FLOOD, _MAX_PRINTED)
 
     def close_cell(self) -> None:
-        self._request = None
+        self._in_cell = False
         self._printable = 0
         self._printed.clear()
 
@@ -48,13 +48,7 @@ class FramedSession(Session):
         if self._printable <= 0:
             self._printed.append("\n[The rest of what this cell printed is left out.]\n")
 
-    def feed_identities(self, msg_list: Any, copy: bool = True) -> tuple[list[bytes], Any]:
-        return [], msg_list
-
-    def deserialize(self, msg_list: Any, content: bool = True, copy: bool = True) -> Any:
-        return msg_list
-
-    def send(self, stream: Any, msg_or_type: Any, content: Any = None, *_: Any, **__: Any) -> dict[str, Any]:  # type: ignore[override]
+    def send(self, stream: Any, msg_or_type: Any, content: Any = None, *_: Any, **__: Any) -> dict[str, Any]:
         if isinstance(msg_or_type, str):
             kind = msg_or_type
         else:
@@ -70,7 +64,7 @@ class FramedSession(Session):
             self._send("stream", {"name": self._stream, "text": "".join(printed)})
 
     def _send(self, kind: str, content: dict[str, Any]) -> None:
-        if self._request is None or (kind in _SHOWN and self._spent >= self.allowance):
+        if not self._in_cell or (kind in _SHOWN and self._spent >= self.allowance):
             return
         if "data" in content:
             data = {
@@ -78,7 +72,7 @@ class FramedSession(Session):
                 for mime, it in content["data"].items()
             }
             content = {**content, "data": data}
-        text = wire.to_json({"msg_type": kind, "parent": self._request["msg_id"], "content": content})
+        text = wire.to_json({"msg_type": kind, "content": content})
         if kind in _SHOWN:
             too_intricate = text.count(b"[") + text.count(b"{") > 4 * wire.MAX_ITEMS
             if too_intricate or len(text) > min(self.allowance - self._spent, wire.MAX_JSON_BYTES):

@@ -32,7 +32,7 @@ class Redirection:
         self._data = DataFiles(Path(), [])
 
     def settle(self, store: Path, handed_out: list[str], stored: list[str]) -> None:
-        """Take the current folder as the working folder. Reading goes to `store`, which no notebook can change."""
+        """Work in the current folder. The data is read from `store`, which no notebook can change."""
         self._home = os.fspath(Path.cwd())
         self._data = DataFiles(store, [name for name in stored if not name.endswith(".py")])
         self.handed_out = [name for name in handed_out if last_part(name) in self._data]

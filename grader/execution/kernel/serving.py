@@ -32,12 +32,6 @@ _ROOM_TO_GO_ON = 64 * 2**20
 
 
 class _Kernel(IPythonKernel):
-    def pre_handler_hook(self) -> None:
-        """The channel decides when an interrupt is safe."""
-
-    def post_handler_hook(self) -> None:
-        pass
-
     async def do_execute(self, code: str, silent: bool, *args: Any, **options: Any) -> dict[str, Any]:
         shell: Any = self.shell
         filename = cell_filename(shell.execution_count)
@@ -72,8 +66,9 @@ class Server:
             compiler_class=Compiler,
             _execute_sleep=0,
         )
-        self.shell: Any = self._kernel.shell
-        self.shell.redirection = self._redirection
+        shell: Any = self._kernel.shell
+        shell.redirection = self._redirection
+        self.shell = shell
         file_hooks.install(self._redirection)
         Colab(lambda: self._redirection.handed_out).install()
         libraries.adjust()
@@ -92,10 +87,12 @@ class Server:
         self._redirection.rest()
 
     def _execute(self, message: dict[str, Any]) -> None:
-        self._session.open_cell(message["header"])
+        self._session.open_cell()
+        self._kernel.set_parent([], message)
         with self._channel.interruptible(), suppress(StopIteration):
             # Nothing in it waits, so it needs no event loop, which a fork could not inherit.
-            self._kernel.dispatch_shell(message).send(None)
+            self._kernel.execute_request(None, [], message).send(None)
+        self._session.send(None, "status", {"execution_state": "idle"})
         self._session.close_cell()
 
     def _answer(self, frame: wire.Frame) -> None:

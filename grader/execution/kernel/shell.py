@@ -11,7 +11,6 @@ from typing import Any
 
 from ipykernel.compiler import XCachingCompiler
 from ipykernel.zmqshell import ZMQInteractiveShell
-
 from IPython.utils.text import LSString, SList
 
 from grader.execution.kernel.commands import run_command
@@ -45,7 +44,7 @@ class Shell(ZMQInteractiveShell):
         self.loop_runner = asyncio.run
         self.input_transformer_manager.cleanup_transforms.append(_without_transparent_magic)
         for name in _IDLE_MAGICS:
-            self.register_magic_function(lambda line: None, "line", name)  # type: ignore[arg-type]
+            self.register_magic_function(lambda line: None, "line", name)
 
     def init_user_ns(self) -> None:
         super().init_user_ns()
@@ -61,7 +60,7 @@ class Shell(ZMQInteractiveShell):
     def enable_matplotlib(self, gui: str | None = None) -> Any:
         return super().enable_matplotlib("inline")
 
-    def system(self, cmd: str) -> None:  # type: ignore[override]
+    def system(self, cmd: str) -> None:
         for text in self._command(self.var_expand(cmd, depth=1)):
             sys.stdout.write(text)
 
@@ -102,7 +101,7 @@ class Shell(ZMQInteractiveShell):
         first = next((at for at, frame in enumerate(stack) if frame.filename.startswith("<In ")), len(stack))
         lines = traceback.format_list(stack[first:][:_FRAMES_SHOWN]) + traceback.format_exception_only(error)
         shown = [line[:MAX_MESSAGE].rstrip() for line in lines[: 2 * _FRAMES_SHOWN]]
-        self._showtraceback(type(error), message_of(error), shown)  # type: ignore[arg-type]
+        self._showtraceback(type(error), message_of(error), shown)
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
         self.showtraceback()

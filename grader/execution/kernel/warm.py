@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 def main(options: dict[str, Any]) -> None:
     _die_with(options["lifeline"])
+    os.nice(options["nice"])
     _fork_on_request(boot(options), socket.socket(fileno=options["control"]), options["lifeline"])
 
 
