@@ -52,7 +52,7 @@ def compose(
     student = submission.student
     return Report(
         student=student.id,
-        **student.model_dump(exclude={"id"}),
+        **student.model_dump(include={"name", "lms", "lms_id", "email"}),
         status="graded" if judged or isinstance(outcome, Judged) else outcome,
         raw_score=raw_score,
         late_penalty=penalty,
