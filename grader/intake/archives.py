@@ -40,11 +40,9 @@ def open_zip(file: File, limits: ArchiveLimits) -> Iterator[Folder]:
     file.check(limits.size)
     with ExitStack() as stack:
         try:
-            stream = stack.enter_context(file.opener())
-            if isinstance(stream, zipfile.ZipExtFile):
-                # Each seek in a compressed member would inflate it again from its start.
-                stack.close()
-                stream = io.BytesIO(file.read(STUDENT_ARCHIVE.size))
+            # Each seek in a compressed member would inflate it again from its start.
+            opened = io.BytesIO(file.read(STUDENT_ARCHIVE.size)) if file.is_zipped else file.opener()
+            stream = stack.enter_context(opened)
             guarded = _IndexGuard(stream, file.name, limits.entries)
             archive = stack.enter_context(zipfile.ZipFile(cast(IO[bytes], guarded)))
         except _DAMAGE as error:
@@ -89,7 +87,8 @@ def _tree(name: str, archive: zipfile.ZipFile) -> Folder:
             if refusal := TOO_DEEP if len(parts) > MAX_FOLDER_DEPTH else _refusal(info, path):
                 file = File.refused(last, refusal)
             else:
-                file = File(last, info.file_size, partial(_open_member, archive, info, last, lock))
+                opener = partial(_open_member, archive, info, last, lock)
+                file = File(last, info.file_size, opener, is_zipped=True)
             members.append(_Member(parts[:MAX_FOLDER_DEPTH], file))
     return Folder(name, partial(_list, members, 0))
 

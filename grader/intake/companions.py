@@ -19,7 +19,9 @@ MAX_FILES = 100
 MAX_FILE_BYTES = 1 * MB
 MAX_TOTAL_BYTES = 8 * MB
 
-_IMPORT = re.compile(r"^[ \t]*+(?:from +([\w.]+) +import\b|import +([\w., ]+)|%run +([\w./]+))", re.MULTILINE)
+_IMPORT = re.compile(
+    r"(?:^|[;:])[ \t]*+(?:from +([\w.]+) +import\b|import +([\w., ]+)|%run +([\w./]+))", re.MULTILINE
+)
 _WORD = re.compile(r"\w+")
 
 

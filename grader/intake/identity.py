@@ -1,9 +1,8 @@
 """Gives each student an id that is safe as a file's name anywhere, and that no classmate has."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import count, islice
 
 from grader.intake.attempts import Attempt
 from grader.intake.choosing import listed
@@ -46,15 +45,18 @@ def name_students(attempts: Sequence[Attempt], known: Iterable[Student]) -> list
     taken: set[str] = set()
     named: dict[Attempt, tuple[Student, str | None]] = {}
     for plain, rivals in claims.items():
-        places = Counter(rival.place for rival in rivals)
+        places = {rival.place for rival in rivals}
         for attempt in rivals:
-            options = _other_ids(first_choice[attempt], attempt, by_place=places[attempt.place] == 1)
             chosen = first_choice[attempt]
-            theirs = attempt.account is None or owners.get(plain) in (None, _account(attempt.student))
+            free = (o for o in _other_ids(chosen, attempt) if _is_free(o, taken, claims))
             # A file that once had to share a name keeps the one that it got then, also when it comes alone.
-            was_renamed = folded(f"{chosen}-{attempt.place}") in spelling
-            if plain in taken or not theirs or was_renamed or (len(places) > 1 and not attempt.account):
-                chosen = next(o for o in options if folded(o) not in taken and folded(o) not in claims)
+            earlier = (o for o in islice(_other_ids(chosen, attempt), 3) if folded(o) in spelling)
+            theirs = attempt.account is None or owners.get(plain) in (None, _account(attempt.student))
+            if kept := next((o for o in earlier if _is_free(o, taken, claims)), None):
+                chosen = kept
+            elif plain in taken or not theirs or (len(places) > 1 and not attempt.account):
+                shares_place = any(rival.place == attempt.place and rival is not attempt for rival in rivals)
+                chosen = next(islice(free, int(shares_place), None))
             taken.add(folded(chosen))
             student = attempt.student.model_copy(update={"id": spelling.get(folded(chosen), chosen)})
             named[attempt] = student, _clash(attempt, rivals, first_choice[attempt])
@@ -74,10 +76,14 @@ def _seniority(attempt: Attempt) -> tuple[bool, bool, str, str]:
     return not attempt.account, kind_of(_file(attempt)) != "notebook", attempt.place, _file(attempt)
 
 
-def _other_ids(first: str, attempt: Attempt, by_place: bool) -> Iterator[str]:
+def _is_free(name: str, *used: Container[str]) -> bool:
+    return not any(folded(name) in names for names in used)
+
+
+def _other_ids(first: str, attempt: Attempt) -> Iterator[str]:
+    """By its folder, then by its extension, then by a digest: each the same in every run."""
     file = _file(attempt)
-    if by_place and attempt.place:
-        yield safe_id(f"{first}-{attempt.place}")
+    yield safe_id(f"{first}-{attempt.place}")
     if kind_of(file) != "notebook" and (extension := file.removeprefix(stem(file)).strip(".")):
         yield safe_id(f"{first}-{extension}")
     for number in count():

@@ -3,7 +3,7 @@
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from grader.errors import UnreadableError
+from grader.errors import InputError, UnreadableError
 from grader.intake.archives import CLASS_ARCHIVE, MAX_NESTED_ARCHIVES, STUDENT_ARCHIVE, open_zip
 from grader.intake.attempts import Attempt
 from grader.intake.choosing import choose, listed
@@ -16,6 +16,7 @@ from grader.intake.wanted import Wanted
 from grader.model.submission import Student
 
 MAX_WRAPPERS = 6
+MAX_NESTED_DOWNLOAD_BYTES = 2 * STUDENT_ARCHIVE.size
 _SAMPLE = 12
 
 
@@ -26,6 +27,7 @@ class Survey:
         self.attempts: list[Attempt] = []
         self.warnings: list[str] = []
         self._wanted, self._stack = wanted, stack
+        self._in_memory = 0
 
     def add_folder(self, folder: Folder) -> None:
         """A folder that the TA named holds a class, unless it is one student's clone."""
@@ -38,8 +40,9 @@ class Survey:
         """Files that the TA named. A zip that cannot be opened stops the command if it may be the class."""
         for file in files:
             if isinstance(file, File) and _is_zip(file) and (alone or is_class(file.name)):
-                with open_zip(file, CLASS_ARCHIVE):
-                    pass
+                with open_zip(file, CLASS_ARCHIVE) as archive:
+                    if not archive.children:
+                        raise InputError(f"{file.name} is an empty archive. Download it again.")
         self._add_class(parent, files, depth=0, archives=0, named=True)
 
     def _add_class(
@@ -79,18 +82,28 @@ class Survey:
     def _opened(self, node: Node, stack: ExitStack, alone: bool) -> Folder | None:
         if isinstance(node, Folder):
             return node
-        if _is_zip(node):
+        in_memory = node.size * node.is_zipped
+        if _is_zip(node) and self._in_memory + in_memory <= MAX_NESTED_DOWNLOAD_BYTES:
+            self._hold(in_memory)
+            stack.callback(self._hold, -in_memory)
             limits = CLASS_ARCHIVE if alone or is_class(node.name) else STUDENT_ARCHIVE
             # Taken for a student's, it is reported as unreadable, with the reason.
             with suppress(UnreadableError):
                 return stack.enter_context(open_zip(node, limits))
         return None
 
+    def _hold(self, size: int) -> None:
+        self._in_memory += size
+
     def _holds_class(self, folder: Folder, label: str, depth: int, alone: bool) -> bool:
         """Among other students, a folder is one more unless its name or an LMS's names say otherwise."""
         likely = alone or is_class(label)
         impersonal = not personal_words(label, self._wanted.assignment_name)
-        attempts, rest = lms_attempts(folder.children)
+        try:
+            attempts, rest = lms_attempts(folder.children)
+        except InputError:
+            # Broken metadata stops the command only if it is the class's own.
+            return likely
         # One file with a Canvas name is as likely to be a student's own, filed in their folder.
         if attempts and (likely or len({attempt.account for attempt in attempts}) > 1):
             return True

@@ -13,7 +13,7 @@ from grader.intake.tree import File, Folder, Node
 from grader.intake.wanted import Wanted
 from grader.model.notebook import Notebook
 
-_ONLY_DEFINES = re.compile(r"(?:\s*(?:#.*\n))*\s*(?:import|from|def|class|@|[A-Z_]+ *=)")
+_ONLY_DEFINES = re.compile(r"(?:\s*+#.*+)*+\s*+(?:(?:import|from|def|class) |@|[A-Z_]+ *=)")
 
 
 def students_among(nodes: Sequence[Node], wanted: Wanted) -> list[Node]:
@@ -26,7 +26,7 @@ def students_among(nodes: Sequence[Node], wanted: Wanted) -> list[Node]:
         node
         for node in unsure
         if (stem(node.name) in modules and not is_library(stem(node.name)))
-        or (has_notebooks and isinstance(node, File) and _only_defines(_read(node), wanted))
+        or (has_notebooks and isinstance(node, File) and _is_unused_module(_read(node), wanted))
     }
     students = [
         node
@@ -47,7 +47,8 @@ def shared_modules(folder: Folder, notebook: Notebook, wanted: Wanted) -> Listin
     seen: set[str] = set()
     while names := {name for name in imported(sources) - seen if not is_library(name)}:
         seen |= names
-        nodes = [node for node in folder.children if node.name.removesuffix(".py") in names]
+        spellings = sorted(name + suffix for name in names for suffix in ("", ".py"))
+        nodes = [folder.by_name[name] for name in spellings if folder.has(name)]
         found = [entry for node in nodes if _may_be_module(node, wanted) for entry in _scripts(node)]
         sources = [code for _, file in found for code in _read(file).code().values()]
         listing += found
@@ -61,20 +62,27 @@ def _scripts(node: Node) -> Iterator[tuple[PurePosixPath, File]]:
 
 
 def _may_be_module(node: Node, wanted: Wanted) -> bool:
-    """Whoever imports it, a script that holds most of the answers is a student's."""
+    """Whoever imports it, a script that works out answers, or defines most of them, is a student's."""
     if isinstance(node, Folder) and not (node.has("__init__.py") or is_support(node.name)):
         return False
     scripts = [file for _, file in _scripts(node)]
     if not scripts or not stem(node.name).isidentifier():
         return False
-    answered = max(wanted.answered(_read(file)) for file in scripts)
-    return is_support(stem(node.name)) or 2 * answered < max(len(wanted.variables), 1)
+    return is_support(stem(node.name)) or all(_holds_no_work(_read(file), wanted) for file in scripts)
 
 
-def _only_defines(script: Notebook, wanted: Wanted) -> bool:
-    code = script.code().values()
-    defines = any("def " in source for source in code)
-    return defines and all(map(_ONLY_DEFINES.match, code)) and not wanted.answered(script)
+def _holds_no_work(script: Notebook, wanted: Wanted) -> bool:
+    answered = wanted.answered(script)
+    return not answered or (_only_defines(script) and 2 * answered < len(wanted.variables))
+
+
+def _is_unused_module(script: Notebook, wanted: Wanted) -> bool:
+    defines = any("def " in source for source in script.code().values())
+    return defines and _only_defines(script) and not wanted.answered(script)
+
+
+def _only_defines(script: Notebook) -> bool:
+    return all(map(_ONLY_DEFINES.match, script.code().values()))
 
 
 def _is_work(file: File, kind: str, wanted: Wanted) -> bool:

@@ -24,6 +24,7 @@ class File:
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     refusal: str | None = None
     """Why it must not be opened, as the rest of a sentence that begins with its name."""
+    is_zipped: bool = False
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> "File":
@@ -74,8 +75,12 @@ class Folder:
         """Without what operating systems, editors and package managers leave behind."""
         return [node for node in self.everything if not is_litter(node.name) and not _is_environment(node)]
 
+    @cached_property
+    def by_name(self) -> dict[str, "Node"]:
+        return {node.name: node for node in self.everything}
+
     def has(self, name: str) -> bool:
-        return any(node.name == name for node in self.everything)
+        return name in self.by_name
 
 
 Node = File | Folder

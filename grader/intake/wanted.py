@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from grader.assignment.spec import Spec
 from grader.intake.names import folded, original, stem
 from grader.model.notebook import Notebook
 
@@ -20,6 +21,11 @@ class Wanted:
     """Names, or paths such as `answers['Q1'][:2]`."""
     data_file: str | None = None
     assignment_name: str = ""
+
+    @classmethod
+    def of(cls, spec: Spec, assignment_name: str) -> "Wanted":
+        variables = tuple(question.variable for question in spec.questions if question.variable)
+        return cls(variables, spec.data.file if spec.data else None, assignment_name)
 
     def answered(self, notebook: Notebook) -> int:
         """How many of the variables are given something more than a handout's placeholder."""

@@ -1,12 +1,11 @@
 """Canvas: `sortname[_LATE]_userid_attachmentid_file`, flat, with each student's latest attempt only."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from grader.intake.attempts import Attempt
-from grader.intake.names import is_homework, original
+from grader.intake.names import is_homework, original, stem
 from grader.intake.tree import Node
 from grader.model.submission import Student
 
@@ -18,9 +17,8 @@ _DATE = re.compile(r"_20\d\d_\d\d?_\d\d?(?!\d)|_\d\d?_\d\d?_20\d\d(?!\d)")
 
 def read(nodes: Sequence[Node]) -> tuple[list[Attempt], set[Node]]:
     named = {node: found for node in nodes if (found := _parse(node.name))}
-    # Canvas numbers every upload afresh, so names that share both numbers are a class's own convention.
-    uses = Counter((found["id"], found["attachment"]) for found in _distinct_uploads(named))
-    named = {node: found for node, found in named.items() if uses[found["id"], found["attachment"]] <= 1}
+    doubtful = _not_one_person(named.values())
+    named = {node: found for node, found in named.items() if found["id"] not in doubtful}
 
     attempts: dict[tuple[str, bool, bool], Attempt] = {}
     resent: set[tuple[str, str]] = set()
@@ -45,11 +43,14 @@ def _parse(name: str) -> re.Match[str] | None:
     return _ANONYMOUS.fullmatch(name) or found
 
 
-def _distinct_uploads(named: dict[Node, re.Match[str]]) -> list[re.Match[str]]:
-    """One upload may be there twice: late in one download only, or as a zip and the folder made from it."""
-    uploads = {
-        (found["id"], found["attachment"], found["file"].partition(".")[0]): found
-        for found in named.values()
-        if found["attachment"]
-    }
-    return list(uploads.values())
+def _not_one_person(names: Iterable[re.Match[str]]) -> set[str]:
+    """Canvas gives an id one name and an upload one number. Where that fails, a class has its own naming."""
+    seen: dict[tuple[str, str | None], str] = {}
+    doubtful = set()
+    for found in names:
+        claims: dict[tuple[str, str | None], str] = {(found["id"], None): found.groupdict().get("name", "")}
+        if found["attachment"]:
+            claims[found["id"], found["attachment"]] = stem(found["file"])
+        if any(seen.setdefault(key, value) != value for key, value in claims.items()):
+            doubtful.add(found["id"])
+    return doubtful
