@@ -1,5 +1,6 @@
 """An autograder for regression homework. Each function here does what the command of its name does."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,18 +9,24 @@ from grader.errors import GraderError, InputError, SandboxError, SpecError
 if TYPE_CHECKING:
     from grader.reports.models import ClassReport, QuestionReport, Report
     from grader.workflows.adjust import adjust, adjust_from, extend
+    from grader.workflows.check import check
     from grader.workflows.doctor import doctor
     from grader.workflows.export import export
     from grader.workflows.grade import grade
+    from grader.workflows.live import check_live
+    from grader.workflows.release import release
     from grader.workflows.results import results
 
 # Kernels and `--help` import this package too, so nothing heavy loads until it is asked for.
 _HOMES = {
     "grader.reports.models": ("ClassReport", "QuestionReport", "Report"),
     "grader.workflows.adjust": ("adjust", "adjust_from", "extend"),
+    "grader.workflows.check": ("check",),
     "grader.workflows.doctor": ("doctor",),
     "grader.workflows.export": ("export",),
     "grader.workflows.grade": ("grade",),
+    "grader.workflows.live": ("check_live",),
+    "grader.workflows.release": ("release",),
     "grader.workflows.results": ("results",),
 }
 
@@ -33,15 +40,21 @@ __all__ = [
     "SpecError",
     "adjust",
     "adjust_from",
+    "check",
+    "check_live",
     "doctor",
     "export",
     "extend",
     "grade",
+    "release",
     "results",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    # Students leave these calls in the notebooks that they hand in.
+    if name in ("check", "check_live") and "GRADER_KERNEL" in os.environ:
+        return lambda *_, **__: None
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(module), name)

@@ -14,7 +14,7 @@ def imported_modules(notebook: Notebook, folder: Path) -> dict[str, bytes]:
     found: dict[str, bytes] = {}
     sources = list(notebook.code().values())
     while sources:
-        for name in _imports(sources.pop()):
+        for name in imports(sources.pop()):
             for path in (folder / f"{name}.py", *sorted((folder / name).glob("**/*.py"))):
                 relative = path.relative_to(folder).as_posix()
                 if path.is_file() and relative not in found:
@@ -23,6 +23,6 @@ def imported_modules(notebook: Notebook, folder: Path) -> dict[str, bytes]:
     return found
 
 
-def _imports(source: str) -> list[str]:
+def imports(source: str) -> list[str]:
     items = [item for module, listed in _IMPORT.findall(source) for item in (module or listed).split(",")]
     return [name[0] for item in items if (name := re.search(r"\w+", item))]

@@ -4,11 +4,12 @@ import os
 import signal
 import sys
 import traceback
+from pathlib import Path
 from typing import Any
 
 import click
 
-from grader.cli import doctor, grading, marking
+from grader.cli import checking, doctor, grading, handouts, marking
 from grader.errors import GraderError
 
 _INTERRUPTED = 130
@@ -57,6 +58,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-for module in (grading, marking, doctor):
+# The wheel for students has this file, and lacks what the other commands need.
+_IS_CHECKER = Path(__file__).with_name("CHECKER").exists()
+_MODULES = (grading, marking, handouts, checking, doctor)
+
+for module in (checking,) if _IS_CHECKER else _MODULES:
     for command in module.COMMANDS:
         main.add_command(command)

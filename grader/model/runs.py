@@ -34,6 +34,8 @@ class Stage:
     setup: tuple[str, ...] = ()
     """The handout's leading code cells. They are trusted, so they may be run once for everybody."""
     limits: Limits = field(default_factory=Limits)
+    fenced: bool = False
+    """For a pre-check without a sandbox: the computer's other files and its network look absent."""
 
 
 class Call(ValueModel):

@@ -108,9 +108,7 @@ def grade_into(
 
 
 def wanted_by(assignment: Assignment) -> Wanted:
-    spec = assignment.spec
-    variables = tuple(question.variable for question in spec.questions if question.variable)
-    return Wanted(variables, spec.data.file if spec.data else None, assignment.name)
+    return Wanted.of(assignment.spec, assignment.name)
 
 
 def take_in(

@@ -16,7 +16,8 @@ from grader.judging.key import Key, build_key
 from grader.judging.tasks import reference_task
 from grader.model.base import digest_of
 from grader.model.draw import PUBLIC, Draw
-from grader.model.runs import DataFile, Executor, Run, Stage, Task
+from grader.model.runs import Executor, Run, Stage, Task
+from grader.workflows.stages import stage_of
 
 _TRIES = 6
 
@@ -34,7 +35,8 @@ class Keys:
         self.assignment = assignment
         self._executor = executor
         self._cache = cache
-        self._keys: dict[Draw, Key] = {}
+        self._keys: dict[tuple[Draw, Draw], Key] = {}
+        self._runs: dict[Draw, Run] = {}
 
     @cached_property
     def data_digest(self) -> str:
@@ -43,22 +45,23 @@ class Keys:
         return digest_of(data.public.digest, declared.target or "") if data and declared else ""
 
     def stage(self, draw: Draw) -> Stage:
-        data = self.assignment.data
-        files = () if data is None else (data.with_column(draw.column) if draw.column else data.public,)
-        helpers = (DataFile.of(name, content) for name, content in self.assignment.helpers.items())
-        return Stage((*files, *helpers), self.assignment.setup, self.assignment.spec.limits)
+        assignment = self.assignment
+        return stage_of(draw, assignment.data, assignment.helpers, assignment.setup, assignment.spec.limits)
 
-    def key(self, draw: Draw) -> Key:
-        if draw not in self._keys:
+    def key(self, draw: Draw, beside: Draw = PUBLIC) -> Key:
+        """The key for `draw`. The run on `beside` tells which answers depend on the data."""
+        if (draw, beside) not in self._keys:
             with ThreadPoolExecutor(1) as pool:
-                drawn = None if draw == PUBLIC else pool.submit(self.reference_run, draw)
-                public = self._public_run
-                hidden = drawn.result() if drawn else public
+                drawn = None if draw == beside else pool.submit(self._run_once, draw)
+                other = self._run_once(beside)
+                graded = drawn.result() if drawn else other
             try:
-                self._keys[draw] = build_key(self.assignment.spec, hidden, public)
+                self._keys[draw, beside] = build_key(
+                    self.assignment.spec, graded, other, self.assignment.handout
+                )
             except SpecError as error:
                 raise SpecError(f"{self.assignment.spec_path}, {error}") from error
-        return self._keys[draw]
+        return self._keys[draw, beside]
 
     def find_draw(self, seed: int) -> Draw:
         """The first draw from this seed that moves every answer far enough, or else the nearest."""
@@ -80,9 +83,10 @@ class Keys:
         ]
         return [*key.warnings, *unmoved]
 
-    @cached_property
-    def _public_run(self) -> Run:
-        return self.reference_run(PUBLIC)
+    def _run_once(self, draw: Draw) -> Run:
+        if draw not in self._runs:
+            self._runs[draw] = self.reference_run(draw)
+        return self._runs[draw]
 
     def reference_run(self, draw: Draw) -> Run:
         reference, stage = self.assignment.reference, self.stage(draw)

@@ -1,0 +1,89 @@
+"""Gradescope's results.json. Its readers are students before grades are published, them after, and staff."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from grader.model.judgement import Judgement
+from grader.reports import checks, wording
+from grader.reports.models import QuestionReport, Report
+
+Visibility = Literal["visible", "after_published", "hidden"]
+
+_LONGEST = 5000
+_OURS = (
+    "The autograder could not finish. This is not a zero, and it is not a verdict on your work. "
+    "Your submission and its time are kept: tell the course staff, who can run it again."
+)
+_GRADED = (
+    "The tests named Check are what `grader check` shows, and carry no points. Your score comes from other "
+    "data, and appears when grades are published."
+)
+
+
+def without_score(message: str = _OURS) -> bytes:
+    """It has no score anywhere, since Gradescope would take any number for the student's."""
+    return _document(message, [_test("Not graded", message, "visible", status="failed")])
+
+
+def results(report: Report, precheck: Report | None, public: Mapping[str, Judgement]) -> bytes:
+    """`public` holds the full key's judgements of the run on the handout's data, by question."""
+    tests = [*_checked(precheck), *_scored(report, public)]
+    if report.days_late:
+        days, cost = wording.count(report.days_late, "day"), wording.points(report.late_penalty)
+        tests.append(_test("Lateness", f"{days} late: {cost} points off.", "after_published"))
+    details = [
+        f"{each.id}: {checks.finding(each)}. {each.value or ''} {each.feedback}" for each in report.questions
+    ]
+    title = "For staff: needs a review" if report.needs_review else "For staff"
+    tests.append(_test(title, "\n".join((*report.flags, *details)), "hidden"))
+    return _document(_GRADED, tests, score=report.score)
+
+
+def _checked(precheck: Report | None) -> Iterator[dict[str, Any]]:
+    if precheck is None:
+        yield _test(
+            "Check", "The check took too long here. Run `grader check` on your own computer.", "visible"
+        )
+        return
+    unchecked = [wording.UNCHECKED] * any(each.verdict == "unchecked" for each in precheck.questions)
+    yield _test("Check", "\n".join((wording.check_summary(precheck), *precheck.notes, *unchecked)), "visible")
+    for each in precheck.questions:
+        status = {"status": "failed" if checks.fails(each) else "passed"} if each.score is not None else {}
+        yield _test(f"Check: {each.id}", f"{checks.finding(each)}. {each.feedback}", "visible", **status)
+
+
+def _scored(report: Report, public: Mapping[str, Judgement]) -> Iterator[dict[str, Any]]:
+    for number, each in enumerate(report.questions, start=1):
+        name = f"{each.id}: {each.title}" if each.title else each.id
+        output = f"{checks.finding(each)}. {_explanation(each, public.get(each.id))}"
+        yield _test(
+            name, output, "after_published", number=str(number), score=each.score, max_score=each.max_score
+        )
+
+
+def _explanation(graded: QuestionReport, public: Judgement | None) -> str:
+    """Never the graded run's own words. They can quote the hidden draw, on which late work is graded too."""
+    if public and (public.verdict, public.diagnosis) == (graded.verdict, graded.diagnosis):
+        return public.feedback
+    if public and public.verdict == "correct" and checks.fails(graded):
+        return "It is right on the handout's data, but not on the data for grading."
+    return ""
+
+
+def _test(name: str, output: str, visibility: Visibility, **more: Any) -> dict[str, Any]:
+    shown = output.strip()[: None if visibility == "hidden" else _LONGEST]
+    texts = {"name": name, "name_format": "text", "output": shown, "output_format": "text"}
+    return {**texts, "visibility": visibility, **more}
+
+
+def _document(output: str, tests: list[dict[str, Any]], **more: Any) -> bytes:
+    document = {
+        **more,
+        "output": output,
+        "output_format": "text",
+        "stdout_visibility": "hidden",
+        "tests": tests,
+    }
+    # A notebook's error can hold half of a surrogate pair, which strict parsers refuse.
+    return json.dumps(document, indent=1, ensure_ascii=False).encode(errors="replace")

@@ -1,0 +1,80 @@
+"""The checker: a wheel for students, made from this package's own files with no build tool."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from grader.model.base import digest_of
+from grader.workflows.packing import zipped
+
+NEEDS = (
+    "click", "ipykernel", "jinja2", "nbclient", "nbformat", "platformdirs", "psutil", "pydantic", "rich",
+    "tzdata", "ipywidgets", "matplotlib", "numpy", "pandas", "scikit-learn", "scipy",
+)  # fmt: skip
+"""What checking imports, and then what notebooks do."""
+MODULES = frozenset(
+    (*NEEDS, "sklearn", "mpl_toolkits", "pylab", "joblib", "dateutil", "PIL", "IPython", "google", "grader")
+)
+"""What every grader lets a notebook import, beside the standard library."""
+
+_PACKAGE = Path(__file__).parents[1]
+_LEFT_OUT = ("bundled", "service")
+_SHIPPED = (".py", ".html", ".css", ".js")
+# Any other bound could make pip replace a library that a student's other work depends on.
+_BOUNDED = ("pydantic",)
+_WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def wheel_name() -> str:
+    return f"{_stem()}-py3-none-any.whl"
+
+
+@cache
+def build() -> str:
+    """Identifies the checker's code. It is the same in a checkout, an install and the checker itself."""
+    return digest_of(*(part for file in _package_files() for part in file))
+
+
+def wheel() -> bytes:
+    own, info = metadata.distribution("grader"), f"{_stem()}.dist-info"
+    scripts = "".join(f"{e.name} = {e.value}\n" for e in own.entry_points.select(group="console_scripts"))
+    files = {
+        **dict(_package_files()),
+        "grader/cli/CHECKER": b"",
+        f"{info}/METADATA": _metadata(own).encode(),
+        f"{info}/WHEEL": _WHEEL.encode(),
+        f"{info}/entry_points.txt": f"[console_scripts]\n{scripts}".encode(),
+        f"{info}/licenses/LICENSE": (own.read_text("licenses/LICENSE") or "").encode(),
+    }
+    record = "".join(f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items())
+    return zipped({**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n".encode()})
+
+
+def _stem() -> str:
+    return f"grader-{metadata.version('grader')}"
+
+
+def _package_files() -> Iterator[tuple[str, bytes]]:
+    found = (path.relative_to(_PACKAGE) for path in _PACKAGE.rglob("*") if path.suffix in _SHIPPED)
+    for parts in sorted(path.parts for path in found):
+        if parts[0] not in _LEFT_OUT and not any(part.startswith(".") for part in parts):
+            # Git on Windows checks the same commit out with other line ends.
+            yield "/".join(("grader", *parts)), _PACKAGE.joinpath(*parts).read_bytes().replace(b"\r\n", b"\n")
+
+
+def _metadata(own: metadata.Distribution) -> str:
+    declared = {re.split(r"[^\w.-]", line)[0].lower(): line for line in own.requires or ()}
+    lines = [
+        "Metadata-Version: 2.1",
+        *(f"{field}: {own.metadata[field]}" for field in ("Name", "Version", "Summary", "Requires-Python")),
+        *(f"Requires-Dist: {declared[name] if name in _BOUNDED else name}" for name in NEEDS),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _hash(content: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")

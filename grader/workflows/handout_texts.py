@@ -1,0 +1,116 @@
+"""What a handout says about the pre-check, in its notebook and in the files beside it."""
+
+from collections.abc import Mapping
+
+from grader.model.notebook import Cell
+from grader.workflows.material import SUFFIX, Material
+
+WORKFLOW = ".github/workflows/check.yml"
+
+
+def closing_cells(name: str, wheel: str) -> list[Cell]:
+    """They come last, so that the setup stays the first code cell, and a failed install stops no work."""
+    return [
+        Cell(
+            kind="markdown",
+            source="## Check your work\n\n"
+            "Install the checker once. It is the file that came with this notebook: a package named `grader` "
+            "from anywhere else is somebody else's.",
+        ),
+        Cell(kind="code", source=f"%pip install --quiet ./{wheel}"),
+        Cell(
+            kind="markdown",
+            source="The next cell looks at your variables as they are now. Run it as often as you like.\n\n"
+            "**Before you hand in,** save the notebook and run the full check in a terminal, or in a cell "
+            f"with `!` in front. It also catches pasted numbers and cells that were run out of order.\n\n"
+            f"```\ngrader check {_quoted(f'{name}.ipynb')}\n```\n\n"
+            "You can leave these cells in. They do nothing when you are graded.",
+        ),
+        Cell(kind="code", source="import grader\n\ngrader.check_live()"),
+    ]
+
+
+def introduction(material: Material, wheel: str) -> list[Cell]:
+    data = [material.spec.data.file] if material.spec.data else []
+    needed = ", ".join(f"`{name}`" for name in (*data, *material.helpers, material.assignment + SUFFIX))
+    return [
+        Cell(
+            kind="markdown",
+            source=f"Keep this notebook in one folder with {needed} and `{wheel}`. **On Colab,** upload "
+            "those in the Files pane, again after each new runtime. The last section checks your answers.",
+        )
+    ]
+
+
+def readme(material: Material, wheel: str) -> str:
+    notebook = f"{material.assignment}.ipynb"
+    return f"""\
+# {material.spec.title}
+
+Work in `{notebook}`, and keep the other files beside it as they are.
+
+## Check before you hand in
+
+You need Python 3.11 or later. In this folder:
+
+```
+python -m pip install ./{wheel}
+python -m grader check {_quoted(notebook)}
+```
+
+Install that file, and not a package named `grader` from anywhere else, which is somebody else's.
+
+The check runs your saved notebook from the top, on this data and on a practice draw of it, and changes none
+of your files. An answer that is "not checked" may still be wrong: checking it would give it away.
+
+`requirements.txt` lists the versions that you are graded with. If the check warns that yours differ, you can
+install those in a new environment with `python -m pip install -r requirements.txt`.
+
+## Colab
+
+Open the notebook, and upload the other files in the Files pane. Colab forgets them when its runtime ends.
+The last section of the notebook installs the checker and checks your variables.
+
+Colab keeps the notebook itself in Drive. For the full check, download it (File, Download, .ipynb), upload
+it in the Files pane too, and run `!grader check {_quoted(notebook)}` in a cell.
+
+## GitHub
+
+With this folder as the root of a **private** repo, `{WORKFLOW}` checks each push.
+"""
+
+
+def requirements(versions: Mapping[str, str]) -> str:
+    """A local label such as `+cpu` is dropped, because no index has it."""
+    pins = {name: version.partition("+")[0] for name, version in versions.items() if name.lower() != "python"}
+    return "".join(f"{name}=={version}\n" for name, version in sorted(pins.items()))
+
+
+def python_of(versions: Mapping[str, str]) -> str:
+    """Such as `3.12`."""
+    return ".".join(versions["python"].split(".")[:2])
+
+
+def workflow(material: Material, wheel: str) -> str:
+    return f"""\
+name: Check
+on: [push, workflow_dispatch]
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "{python_of(material.versions)}"
+          cache: pip
+      - run: python -m pip install -r requirements.txt ./{wheel}
+      - run: python -m grader check .
+"""
+
+
+def _quoted(name: str) -> str:
+    return name if name.replace("-", "_").replace(".", "_").isidentifier() else f'"{name}"'
