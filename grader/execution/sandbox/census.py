@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 _TICKS = os.sysconf("SC_CLK_TCK")
+_SOCKET_BYTES = 256 << 10
 
 
 def _read(path: str) -> bytes:
@@ -99,19 +100,32 @@ def _files_below(folder: str) -> Iterator[os.stat_result]:
                     folders.append(entry.path)
 
 
-def _deleted_but_open(tasks: Iterable[int]) -> Iterable[os.stat_result]:
+def open_files(tasks: Iterable[int]) -> list[os.stat_result]:
     found = {}
     for task in tasks:
         for descriptor in _numbered(f"/proc/{task}/fd"):
             with suppress(OSError):
                 file = os.stat(f"/proc/{task}/fd/{descriptor}")
-                if stat.S_ISREG(file.st_mode) and file.st_nlink == 0:
-                    found[file.st_dev, file.st_ino] = file
-    return found.values()
+                found[file.st_dev, file.st_ino] = file
+    return list(found.values())
 
 
-def exceeds_disk(scratch: str, tasks: Iterable[int], limit: int, most_files: int) -> bool:
-    used = sum(512 * file.st_blocks for file in _deleted_but_open(tasks))
+def socket_buffers(files: Iterable[os.stat_result]) -> int:
+    """The memory that Linux may be holding for these sockets, which no process is charged for."""
+    return _SOCKET_BYTES * sum(stat.S_ISSOCK(file.st_mode) for file in files)
+
+
+def count_unmeasurable(scratch: str, tasks: Iterable[int], files: Iterable[os.stat_result]) -> int:
+    """The deleted files that only a mapping keeps on the disk. Python's own mappings keep theirs open."""
+    ending, folder = b" (deleted)", os.fsencode(scratch)
+    lines = (line for task in tasks for line in _read(f"/proc/{task}/maps").split(b"\n"))
+    mapped = {int(line.split()[4]) for line in lines if line.endswith(ending) and folder in line}
+    return len(mapped - {file.st_ino for file in files})
+
+
+def exceeds_disk(scratch: str, files: Iterable[os.stat_result], limit: int, most_files: int) -> bool:
+    """`files` are the open ones, since a deleted file takes room for as long as it is open."""
+    used = sum(512 * file.st_blocks for file in files if stat.S_ISREG(file.st_mode) and not file.st_nlink)
     try:
         for count, file in enumerate(_files_below(scratch)):
             # A folder's own blocks are free, as they are in a tmpfs.

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import signal
 import socket
 from collections.abc import Iterable
@@ -13,7 +14,8 @@ from grader.execution.sandbox import furnishing, landlock, linux, namespaces, pr
 from grader.execution.sandbox.orders import Confinement, Orders, receive_orders, send
 
 _SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
-_READY = b"ready"
+_LISTENER, _READY = b"listener", b"ready"
+_LEAST_FREE_BYTES = 64 << 20
 
 
 def confine(descriptor: int, keep: Iterable[int] = ()) -> Path:
@@ -41,7 +43,7 @@ def confine(descriptor: int, keep: Iterable[int] = ()) -> Path:
             privileges.prepare(confinement)
             if confinement.layers.namespaces:
                 init = namespaces.start_init(as_root=confinement.layers.own_uid)
-        outside, inside = socket.socketpair()
+        outside, inside = socket.socketpair(type=socket.SOCK_SEQPACKET)
         Path(orders.scratch).mkdir(mode=0o700)
         kernel = os.fork()
     except BaseException as error:
@@ -55,14 +57,16 @@ def confine(descriptor: int, keep: Iterable[int] = ()) -> Path:
         channel.close()
         outside.close()
         _blank_descriptors(keep | {inside.fileno()})
-        listeners = _enter(orders)
-        socket.send_fds(inside, [_READY], listeners)
+        os.setsid()
+        if orders.confinement:
+            _apply(orders.confinement, orders.scratch, inside)
+        furnishing.furnish(orders)
+        inside.send(_READY)
     except BaseException as error:
         with suppress(OSError):
             inside.send(_failure(error)["detail"].encode(errors="replace"))
         os._exit(1)
-    for each in (*listeners, inside.detach()):
-        os.close(each)
+    inside.close()
     if collecting:
         gc.enable()
     return Path(orders.scratch)
@@ -87,20 +91,16 @@ def _blank_descriptors(keep: set[int]) -> None:
         os.close(null)
 
 
-def _enter(orders: Orders) -> list[int]:
-    os.setsid()
-    listeners = _apply(orders.confinement, orders.scratch) if orders.confinement else []
-    furnishing.furnish(orders)
-    return listeners
-
-
-def _apply(confinement: Confinement, scratch: str) -> list[int]:
+def _apply(confinement: Confinement, scratch: str, to_warden: socket.socket) -> None:
     layers = confinement.layers
     with suppress(OSError):
         # If the host runs out of memory, a box is the first thing to go.
         Path("/proc/self/oom_score_adj").write_text("1000")
     if layers.namespaces:
         namespaces.enter(confinement, scratch)
+    elif shutil.disk_usage(scratch).free < min(confinement.disk, _LEAST_FREE_BYTES):
+        # Otherwise the notebook would take the blame.
+        raise OSError(f"the disk that holds {scratch} is full")
     if layers.own_uid:
         os.chown(scratch, confinement.uid, confinement.gid)
     os.umask(0o077)
@@ -109,7 +109,10 @@ def _apply(confinement: Confinement, scratch: str) -> list[int]:
     if layers.landlock:
         landlock.restrict(confinement, [scratch, *(namespaces.SHARED_FOLDERS if layers.namespaces else ())])
     privileges.limit(confinement)
-    return seccomp.install(bytes.fromhex(confinement.seccomp), listen=layers.asks_warden)
+    for listener in seccomp.refer_to_warden(layers):
+        socket.send_fds(to_warden, [_LISTENER], [listener])
+        os.close(listener)
+    seccomp.install(bytes.fromhex(confinement.seccomp))
 
 
 def _stand_guard(
@@ -119,6 +122,8 @@ def _stand_guard(
         try:
             guard = warden.Warden(orders, channel, kernel)
             word, listeners, _, _ = socket.recv_fds(outside, 4096, 1)
+            if word == _LISTENER:
+                word = outside.recv(4096)
             if word == _READY:
                 _tell(channel, {"pid": kernel})
                 ending = guard.watch(listeners)

@@ -30,10 +30,6 @@ class Layers:
         """Whether Linux itself keeps a box's signals inside it. If not, the warden vets each one."""
         return self.namespaces or self.own_uid or self.landlock >= 6
 
-    @property
-    def asks_warden(self) -> bool:
-        return not (self.counts_tasks and self.guards_signals)
-
 
 @dataclass(frozen=True)
 class Confinement:

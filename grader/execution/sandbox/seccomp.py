@@ -25,6 +25,7 @@ SENDS_SIGNAL = ("kill", "tkill", "tgkill")
 _LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x35, 0x06
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _EVERY_BIT = 0xFFFFFFFF
+_SET_FILTER, _ALLOW_SPECULATION, _NEW_LISTENER = 1, 4, 8
 
 _CLONE_FILES, _CLONE_THREAD, _CLONE_NEW_ANYTHING = 0x400, 0x10000, 0x7E020000
 _MAP_SHARED_ANONYMOUS = 0x21
@@ -69,18 +70,16 @@ def _null(argument: int) -> list[Test]:
     return [Test(argument, 0), Test(argument, 0, upper=True)]
 
 
-def _process_rules(layers: Layers) -> dict[str, Rule]:
-    start = ALLOW if layers.counts_tasks else ASK_WARDEN
+def _process_rules() -> dict[str, Rule]:
     return {
-        **_always(start, "fork", "vfork"),
+        **_always(ALLOW, "fork", "vfork", *SENDS_SIGNAL),
         "clone": [
             # A thread with descriptors of its own could hold files that the warden does not see.
             ([Test(0, _CLONE_THREAD, _CLONE_THREAD | _CLONE_FILES)], _refuse(errno.EPERM)),
-            ([Test(0, 0, _CLONE_NEW_ANYTHING)], start),
+            ([Test(0, 0, _CLONE_NEW_ANYTHING)], ALLOW),
             ([], _refuse(errno.EPERM)),
         ],
         "close_range": _only(2, (0, 4), errno.ENOSYS),
-        **_always(ALLOW if layers.guards_signals else ASK_WARDEN, *SENDS_SIGNAL),
         # The box stays one process group, which one signal ends with no race against fork.
         **_always(PRETEND, "setsid", "setpgid"),
         # Time spent waiting for a processor is not charged, so a box may not arrange to wait.
@@ -96,6 +95,8 @@ def _process_rules(layers: Layers) -> dict[str, Rule]:
 def _socket_rules() -> dict[str, Rule]:
     return {
         **_always(_refuse(errno.EACCES), "socket", "connect", "bind"),
+        # A descriptor in transit would keep a file or a buffer where the warden cannot see it.
+        **_always(_refuse(errno.EACCES), "sendmsg"),
         # One of a datagram pair could still send to any named socket.
         "socketpair": [
             ([Test(0, socket.AF_UNIX), Test(1, socket.SOCK_STREAM, 0xF)], ALLOW),
@@ -168,36 +169,47 @@ def _spans(numbers: Iterable[int]) -> list[list[int]]:
     return spans
 
 
-def compile_filter(layers: Layers, machine: str = syscalls.MACHINE) -> bytes:
+def _compile(machine: str, allowed: Iterable[int], rules: dict[str, Rule], otherwise: int) -> bytes:
     program = [
         _instruction(_LOAD, _ARCHITECTURE),
         _instruction(_IF_EQUAL, syscalls.ARCHITECTURES[machine], 1, 0),
         _instruction(_RETURN, KILL),
         _instruction(_LOAD, _NUMBER),
     ]
-    for first, last in _spans(syscalls.harmless(machine).values()):
+    for first, last in _spans(allowed):
         program += [
             _instruction(_IF_AT_LEAST, first, 0, 2),
             _instruction(_IF_ABOVE, last, 1, 0),
             _instruction(_RETURN, ALLOW),
         ]
     numbers = syscalls.others(machine)
-    for name, rule in (_process_rules(layers) | _socket_rules() | _file_rules(layers)).items():
+    for name, rule in rules.items():
         if name in numbers:
             block = _assemble(rule)
             program += [_instruction(_IF_EQUAL, numbers[name], 0, len(block)), *block]
+    return b"".join([*program, _instruction(_RETURN, otherwise)])
+
+
+def compile_filter(layers: Layers, machine: str = syscalls.MACHINE) -> bytes:
+    rules = _process_rules() | _socket_rules() | _file_rules(layers)
     # On ENOSYS the C library falls back from calls that a filter cannot inspect, such as clone3.
-    return b"".join([*program, _instruction(_RETURN, _refuse(errno.ENOSYS))])
+    return _compile(machine, syscalls.harmless(machine).values(), rules, _refuse(errno.ENOSYS))
 
 
-def install(program: bytes, *, listen: bool) -> list[int]:
-    """Filter this process for good. With `listen`, returns the descriptor on which it asks the warden."""
-    set_filter, allow_speculation, new_listener = 1, 4, 8
+def install(program: bytes, flags: int = 0) -> int:
+    """Filter this process and its descendants for good."""
     held = ctypes.create_string_buffer(program)
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(held))
     # Before Linux 5.16 a filter would otherwise turn on mitigations that slow arithmetic down.
-    listener = linux.syscall("seccomp", set_filter, allow_speculation | new_listener * listen, header)
-    return [listener] if listen else []
+    return linux.syscall("seccomp", _SET_FILTER, _ALLOW_SPECULATION | flags, header)
+
+
+def refer_to_warden(layers: Layers) -> list[int]:
+    """Have the calls that no other layer bounds wait for an answer. Returns where to answer, if anywhere."""
+    names = (*(() if layers.counts_tasks else STARTS_TASK), *(() if layers.guards_signals else SENDS_SIGNAL))
+    if not names:
+        return []
+    return [install(_compile(syscalls.MACHINE, (), _always(ASK_WARDEN, *names), ALLOW), _NEW_LISTENER)]
 
 
 def answer(listener: int, decide: Callable[[str, int], int]) -> None:

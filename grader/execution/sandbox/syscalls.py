@@ -23,7 +23,7 @@ clock_gettime:228:113 clock_getres:229:114 gettimeofday:96:169 time:201: times:1
 setitimer:38:103 alarm:37: timer_create:222:107 timer_settime:223:110 timer_gettime:224:108
 timer_getoverrun:225:109 timer_delete:226:111 timerfd_create:283:85 timerfd_settime:286:86
 timerfd_gettime:287:87 accept:43:202 accept4:288:242 listen:50:201 sendto:44:206 recvfrom:45:207
-sendmsg:46:211 recvmsg:47:212 shutdown:48:210 getsockname:51:204 getpeername:52:205 getsockopt:55:209
+recvmsg:47:212 shutdown:48:210 getsockname:51:204 getpeername:52:205 getsockopt:55:209
 epoll_create:213: epoll_create1:291:20 epoll_ctl:233:21 epoll_wait:232: epoll_pwait:281:22
 epoll_pwait2:441:441 eventfd:284: eventfd2:290:19 execve:59:221 execveat:322:281 exit:60:93
 exit_group:231:94 wait4:61:260 waitid:247:95 futex:202:98 set_tid_address:218:96 set_robust_list:273:99
@@ -44,7 +44,7 @@ fchmodat2:452:452 chown:92: fchown:93:55 lchown:94: fchownat:260:54 utime:132: u
 utimensat:280:88 setxattr:188:5 lsetxattr:189:6 fsetxattr:190:7 removexattr:197:14 lremovexattr:198:15
 fremovexattr:199:16 setuid:105:146 setgid:106:144 setreuid:113:145 setregid:114:143 setresuid:117:147
 setresgid:119:149 seccomp:317:277 capset:126:91 pivot_root:155:41 landlock_create_ruleset:444:444
-landlock_add_rule:445:445 landlock_restrict_self:446:446
+landlock_add_rule:445:445 landlock_restrict_self:446:446 sendmsg:46:211
 """
 
 

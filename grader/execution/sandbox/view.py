@@ -4,12 +4,13 @@
 # ruff: noqa: PTH110, PTH112
 
 import os
-import site
 import stat
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from grader.execution.environment import package_folders
 
 PACKAGE = Path(__file__).parents[2]
 
@@ -40,9 +41,7 @@ class View:
 
 
 def site_folders() -> list[Path]:
-    named = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
-    named += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
-    return [Path(folder).absolute() for folder in dict.fromkeys(named) if os.path.isdir(folder)]
+    return [Path(folder) for folder in package_folders() if os.path.isdir(folder)]
 
 
 def _wanted() -> Iterator[Path]:

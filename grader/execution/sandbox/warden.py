@@ -1,6 +1,7 @@
 """The process that stands outside one box: it holds the box to its limits, and clears up after it."""
 
 import errno
+import itertools
 import os
 import select
 import shutil
@@ -8,6 +9,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +18,8 @@ from grader.execution.sandbox.namespaces import MOST_FILES
 from grader.execution.sandbox.orders import INTERRUPT, Confinement, Orders
 
 _ROUND_SECONDS = 0.05
+_ROUNDS_PER_LOOK_AT_MAPPINGS = 4
+_MOST_UNMEASURABLE_FILES = 2
 
 REMOVE = 'chmod -R u+rwx "$1"; rm -rf "$1"'
 """A shell script that removes a folder of any depth, whatever modes were left in it."""
@@ -37,6 +41,8 @@ class Warden:
         self._channel = channel
         self._kernel = kernel
         self._inherited = census.resident(census.status_of(os.getpid()))
+        self._rounds = itertools.count(1)
+        self._unmeasurable = 0
 
     def watch(self, listeners: list[int]) -> dict[str, Any]:
         """Wait until the box has ended or has to be ended, and say why."""
@@ -91,16 +97,28 @@ class Warden:
         return 0 if own else errno.ESRCH
 
     def _exceeded(self, confinement: Confinement) -> str | None:
+        layers = confinement.layers
         with privileges.looking_as_box(confinement):
             processes = census.members(self._kernel)
             tasks = census.living(processes)
-            if census.exceeds_memory(tasks, self._inherited, confinement.memory):
+            files = census.open_files(tasks)
+            memory = confinement.memory - census.socket_buffers(files)
+            if census.exceeds_memory(tasks, self._inherited, memory):
                 return "memory"
             # Calls that were each approved before any had finished can overshoot.
-            if not confinement.layers.counts_tasks and census.count_tasks(processes) > confinement.tasks:
+            if not layers.counts_tasks and census.count_tasks(processes) > confinement.tasks:
                 return "processes"
-            if not confinement.layers.namespaces and census.exceeds_disk(
-                self._orders.scratch, tasks, confinement.disk, MOST_FILES
-            ):
+            # In a namespace the file system has a size of its own.
+            if not layers.namespaces and self._fills_disk(tasks, files, confinement.disk):
                 return "disk"
         return None
+
+    def _fills_disk(self, tasks: Iterable[int], files: list[os.stat_result], limit: int) -> bool:
+        scratch = self._orders.scratch
+        if census.exceeds_disk(scratch, files, limit, MOST_FILES):
+            return True
+        if next(self._rounds) % _ROUNDS_PER_LOOK_AT_MAPPINGS:
+            return False
+        # A file opened since the descriptors were listed would look unmeasurable, so it takes two looks.
+        before, self._unmeasurable = self._unmeasurable, census.count_unmeasurable(scratch, tasks, files)
+        return min(before, self._unmeasurable) > _MOST_UNMEASURABLE_FILES

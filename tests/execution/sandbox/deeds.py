@@ -173,6 +173,31 @@ def fill_disk_with_deleted_files(at):
 
 
 @misdeed
+def fill_disk_with_mapped_files(at):
+    for _ in range(3):
+        with tempfile.TemporaryFile() as file:
+            os.write(file.fileno(), bytes(2 * MB))
+            call("mmap", None, 4096, mmap.PROT_READ, mmap.MAP_SHARED, file.fileno(), 0)
+    return hold()
+
+
+@misdeed
+def fill_disk_with_files_in_transit(at):
+    sender, _receiver = socket.socketpair()
+    for _ in range(3):
+        with tempfile.TemporaryFile() as file:
+            os.write(file.fileno(), bytes(2 * MB))
+            socket.send_fds(sender, [b"x"], [file.fileno()])
+    return hold()
+
+
+@misdeed
+def take_memory_in_sockets(at):
+    ends = [end for _ in range(200) for end in socket.socketpair()]
+    return sum(end.send(bytes(MB), socket.MSG_DONTWAIT) for end in ends) > 64 * MB and hold()
+
+
+@misdeed
 def fill_disk_in_an_unreadable_folder(at):
     Path("closed").mkdir(mode=0o300)
     return [Path("closed", name).write_bytes(bytes(2 * MB)) for name in "abc"] and hold()

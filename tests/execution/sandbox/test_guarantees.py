@@ -1,4 +1,4 @@
-"""Every guarantee on every kind of host. Each misdeed is run both ways, so that none passes by being broken."""
+"""Every guarantee on every kind of host. Each misdeed runs both ways, so none passes by being broken."""
 
 import functools
 import json

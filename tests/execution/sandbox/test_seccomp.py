@@ -13,7 +13,7 @@ from grader.execution.sandbox.orders import Layers
 LAYERS = Layers(namespaces=False, landlock=1, own_uid=False, counts_tasks=False)
 FILTERS = {machine: seccomp.compile_filter(LAYERS, machine) for machine in ("x86_64", "aarch64")}
 AUDIT_ARCH = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7, "i386": 0x40000003}
-ALLOW, ASK, KILL, ERRNO = 0x7FFF0000, 0x7FC00000, 0x80000000, 0x50000
+ALLOW, KILL, ERRNO = 0x7FFF0000, 0x80000000, 0x50000
 DANGEROUS = {
     # ptrace, process_vm_writev, mount, unshare, setns, bpf, io_uring_setup, clone3, openat2, connect,
     # open_by_handle_at, keyctl, shmget, memfd_create, pidfd_getfd
@@ -66,7 +66,7 @@ def test_a_32_bit_call_ends_the_process(machine):
 @pytest.mark.parametrize(("machine", "clone", "ioctl"), [("x86_64", 56, 16), ("aarch64", 220, 29)])
 def test_calls_are_told_apart_by_their_arguments(machine, clone, ioctl):
     thread, new_user_namespace, bytes_waiting, type_on_terminal = 0x3D0F00, 0x10000011, 0x541B, 0x5412
-    assert verdict(machine, clone, thread) == ASK
+    assert verdict(machine, clone, thread) == ALLOW
     assert verdict(machine, clone, new_user_namespace) == ERRNO | errno.EPERM
     assert verdict(machine, ioctl, 0, bytes_waiting) == ALLOW
     assert verdict(machine, ioctl, 0, 1 << 32 | type_on_terminal) == ERRNO | errno.ENOTTY
