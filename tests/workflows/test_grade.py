@@ -101,7 +101,7 @@ def test_a_change_to_what_a_run_depends_on_runs_everybody_again(course, change, 
 
 
 def test_a_late_submission_is_added_to_the_class(course):
-    again = grader.grade(course.assignment, course.hand_in("fay", *RIGHT), course.out)
+    again = grader.grade(course.assignment, course.hand_in("fay", *RIGHT, "# late"), course.out)
     assert again.executed == 1
     assert scores(again) == {"ada": 3, "bo": 2, "cy": 0, "di": 3, "ed": None, "fay": 3}
 

@@ -103,7 +103,7 @@ def test_a_mark_is_flagged_when_the_student_resubmits(course):
         ("003,wyh,1", "Did you mean `why`"),
         ("003,why,10", "from 0 to 1 points"),
         ("009,why,1", "no student `009`"),
-        ("001,why,0", "two different marks"),
+        ("Ada,why,0", "two different marks"),
         ("003,days_late,1.5", "whole number"),
     ],
 )
