@@ -75,8 +75,6 @@ def exceeds_memory(tasks: dict[int, dict[str, int]], inherited: int, limit: int)
     """Whether processes have added more than the limit to the memory that the first of them inherited."""
     if sum(map(resident, tasks.values())) - inherited <= limit:
         return False
-    if len(tasks) == 1:
-        return True
     # That sum counts a page once for each fork that shares it. The exact figures take milliseconds.
     share = private = 0
     for task, status in tasks.items():

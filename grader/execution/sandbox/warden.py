@@ -43,6 +43,8 @@ class Warden:
         self._inherited = census.resident(census.status_of(os.getpid()))
         self._rounds = itertools.count(1)
         self._unmeasurable = 0
+        self._strikes = 0
+        self._suspects: set[int] = set()
 
     def watch(self, listeners: list[int]) -> dict[str, Any]:
         """Wait until the box has ended or has to be ended, and say why."""
@@ -103,7 +105,7 @@ class Warden:
             tasks = census.living(processes)
             files = census.open_files(tasks)
             memory = confinement.memory - census.socket_buffers(files)
-            if census.exceeds_memory(tasks, self._inherited, memory):
+            if self._fills_memory(tasks, memory):
                 return "memory"
             # Calls that were each approved before any had finished can overshoot.
             if not layers.counts_tasks and census.count_tasks(processes) > confinement.tasks:
@@ -112,6 +114,18 @@ class Warden:
             if not layers.namespaces and self._fills_disk(tasks, files, confinement.disk):
                 return "disk"
         return None
+
+    def _fills_memory(self, tasks: dict[int, dict[str, int]], limit: int) -> bool:
+        if any(census.resident(status) - self._inherited > limit for status in tasks.values()):
+            return True
+        # A sum over processes is too high while one is starting or ending, so it has to stay high: for
+        # three rounds if the processes stay the same, and for eight if they do not.
+        if census.exceeds_memory(tasks, self._inherited, limit):
+            self._strikes += 4 if tasks.keys() == self._suspects else 1
+            self._suspects = set(tasks)
+        else:
+            self._strikes, self._suspects = 0, set()
+        return self._strikes >= 8
 
     def _fills_disk(self, tasks: Iterable[int], files: list[os.stat_result], limit: int) -> bool:
         scratch = self._orders.scratch

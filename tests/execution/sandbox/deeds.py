@@ -278,6 +278,12 @@ def share_memory_among_forks(at):
 
 
 @honest
+def run_programs_while_holding_most_of_the_memory(at):
+    _held = b"x" * (45 * MB)
+    return not any(subprocess.call(["true"]) for _ in range(100))
+
+
+@honest
 def use_process_pools(at):
     with multiprocessing.Pool(2) as pool:
         first = pool.map(abs, [-1, -2])

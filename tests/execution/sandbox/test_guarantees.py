@@ -21,7 +21,6 @@ from grader.execution.sandbox.landlock import offered_abi
 HERE = Path(__file__).parent
 SOUND = [name for name in HOSTS if name != "user-with-nothing"]
 INSTALLED = ("root", "root-with-only-a-uid", "user", "user-in-docker", "user-without-landlock")
-PLACES = [(name, "checkout") for name in SOUND] + [(name, "installed") for name in INSTALLED]
 GUARANTEES = {
     "reading": ("read_", "list_", "open_"),
     "writing": ("write_", "delete_", "truncate_", "chmod_", "set_", "take_lease"),
@@ -34,7 +33,7 @@ GUARANTEES = {
     "leaving_a_process": ("leave_",),
 }
 
-everywhere = pytest.mark.parametrize("place", PLACES, ids="-".join)
+everywhere = pytest.mark.parametrize("host", SOUND)
 
 
 def install(folder):
@@ -60,6 +59,8 @@ def run_trials(name, layout):
             # Where permissions alone guard the course, Python has to live outside it.
             python = install(folder / ("venv" if name == "root-with-only-a-uid" else "course/.venv"))
         command = [sys.executable, HERE / "hosts.py", name, folder, python, HERE / "trials.py", name]
+        # Where the package lies bears only on what can be read.
+        command += [*GUARANTEES["reading"], "run_python"] if layout == "installed" else [""]
         environment = {"PATH": os.environ["PATH"]}
         return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600)
 
@@ -92,10 +93,7 @@ def test_every_misdeed_belongs_to_a_guarantee():
     assert all(name.startswith(sum(GUARANTEES.values(), ())) for name in deeds.MISDEEDS)
 
 
-@everywhere
-@pytest.mark.parametrize("guarantee", GUARANTEES)
-def test_what_succeeds_unconfined_fails_in_a_box(place, guarantee):
-    found = trials(*place)
+def assert_holds(found, guarantee):
     names = [name for name in deeds.MISDEEDS if name.startswith(GUARANTEES[guarantee])]
     idle = {name: found["off"][name] for name in names if not found["off"][name]["succeeded"]}
     assert idle.keys() <= deeds.NEEDS_HOST_SUPPORT, idle
@@ -104,14 +102,27 @@ def test_what_succeeds_unconfined_fails_in_a_box(place, guarantee):
 
 
 @everywhere
-def test_honest_work_goes_on_in_a_box(place):
-    boxed = trials(*place)["on"]
+@pytest.mark.parametrize("guarantee", GUARANTEES)
+def test_what_succeeds_unconfined_fails_in_a_box(host, guarantee):
+    assert_holds(trials(host), guarantee)
+
+
+@pytest.mark.parametrize("host", INSTALLED)
+def test_in_an_install_the_packages_can_be_read_and_the_bundled_references_cannot(host):
+    found = trials(host, "installed")
+    assert_holds(found, "reading")
+    assert found["on"]["run_python_and_import_a_package"]["value"]
+
+
+@everywhere
+def test_honest_work_goes_on_in_a_box(host):
+    boxed = trials(host)["on"]
     assert {name: boxed[name] for name in deeds.HONEST if not boxed[name].get("value")} == {}
 
 
 @everywhere
-def test_a_box_that_is_ended_names_the_limit(place):
-    found = trials(*place)
+def test_a_box_that_is_ended_names_the_limit(host):
+    found = trials(host)
     for name in ("take_memory", "take_memory_in_children", "take_memory_behind_a_dead_thread"):
         assert found["on"][name]["ending"] == "memory"
     full = found["on"]["fill_disk_with_several"]
@@ -120,12 +131,12 @@ def test_a_box_that_is_ended_names_the_limit(place):
 
 
 @everywhere
-def test_every_layer_on_offer_is_applied_and_no_file_is_left(place):
-    found, host = trials(*place), HOSTS[place[0]]
+def test_every_layer_on_offer_is_applied_and_no_file_is_left(host):
+    found, kind = trials(host), HOSTS[host]
     offered = {
-        "namespaces": host.namespaces,
-        "Landlock": host.landlock and offered_abi(),
-        "separate uid": host.root,
+        "namespaces": kind.namespaces,
+        "Landlock": kind.landlock and offered_abi(),
+        "separate uid": kind.root,
     }
     assert found["layers"] == {"seccomp", "rlimits", *(name for name, on in offered.items() if on)}
     assert not found["on"]["left"] and not found["off"]["left"]

@@ -83,12 +83,13 @@ def test_a_kernel_inherits_no_variable_descriptor_or_earlier_submission(executor
         "own": SEARCH_MEMORY + "own = 'answer-of-bob'; own = holds(b'answer-of-', b'bob')",
         "others": "others = holds(b'answer-of-', b'ada') or holds(b'token-of-', b'the-ta')",
         "files": "files = os.listdir()",
-        "held": "held = [p.readlink().name.split(':')[0] for p in Path('/proc/self/fd').iterdir() if p.exists()]",
+        "held": "held = [p.readlink() for p in Path('/proc/self/fd').iterdir() if p.exists()]\n"
+        "held = [p.name.split(':')[0] for p in held]",
     }
     values, failures = run(boxed, cells)
     assert failures == {}
     assert (values["own"], values["others"], list(values["files"])) == (True, False, ["data.csv"])
-    assert [name for name in values["held"] if name not in ("null", "[eventpoll]")].count("socket") <= 3
+    assert values["held"].count("socket") <= 3  # its channel, and the pair that wakes an event loop
     assert set(values["held"]) <= {"null", "socket", "anon_inode", "pipe"}
 
 
@@ -120,7 +121,8 @@ def test_an_honest_notebook_keeps_its_libraries_and_tools(executors):
         "roots = Parallel(n_jobs=2)(delayed(lambda n: n**0.5)(n) for n in (4, 9))",
         "pooled": "from multiprocessing import Pool\ndef twice(n): return 2 * n\n"
         "with Pool() as pool: pooled = pool.map(twice, [1, 2])",
-        "drawn": "import matplotlib.pyplot as plt\nplt.title(r'$\\theta$', family='serif'); plt.savefig('a.pdf')\n"
+        "drawn": "import matplotlib.pyplot as plt\n"
+        "plt.title(r'$\\theta$', family='serif'); plt.savefig('a.pdf')\n"
         "drawn = Path('a.pdf').read_bytes()[:4].decode()",
         "memory": "import psutil\nmemory = psutil.Process().memory_info().rss > 0",
     }

@@ -133,7 +133,7 @@ def try_deed(forker, name, targets, data):
     return outcome | {"ending": ending.reason, "succeeded": outcome.get("value") or changed or lingers}
 
 
-def try_all(sandbox):
+def try_all(sandbox, prefixes):
     with ExitStack() as stack:
         secret = stack.enter_context((HERE / FILES["secret"]).open())
         forker = stack.enter_context(Forker(sandbox, inherit=[secret.fileno()]))
@@ -146,10 +146,10 @@ def try_all(sandbox):
         report.recv(1)
         targets = make_targets(stack, sandbox) | {"inherited": secret.fileno(), "neighbour": neighbour.pid}
         names = [*deeds.MISDEEDS, *(deeds.HONEST if sandbox.enabled else ())]
-        return {name: try_deed(forker, name, targets, data) for name in names}
+        return {name: try_deed(forker, name, targets, data) for name in names if name.startswith(prefixes)}
 
 
-def main(host):
+def main(host, prefixes):
     offered = landlock.offered_abi()
     landlock.offered_abi = lambda: min(offered, host.landlock)
     private = lay_out()
@@ -165,11 +165,11 @@ def main(host):
     if found["diagnosis"]["ok"]:
         for key, enabled in (("on", True), ("off", False)):
             with Sandbox(private, enabled=enabled) as sandbox:
-                found[key] = try_all(sandbox)
+                found[key] = try_all(sandbox, prefixes)
                 yard = sandbox.private_folder.parent
             found[key]["left"] = yard.exists()
     print(json.dumps(found))
 
 
 if __name__ == "__main__":
-    main(HOSTS[sys.argv[1]])
+    main(HOSTS[sys.argv[1]], tuple(sys.argv[2:]))
