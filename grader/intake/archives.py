@@ -28,6 +28,7 @@ CLASS_ARCHIVE = ArchiveLimits(size=16_384 * MB, entries=100_000)
 STUDENT_ARCHIVE = ArchiveLimits(size=256 * MB, entries=20_000)
 MAX_NESTED_ARCHIVES = 3
 MAX_FOLDER_DEPTH = 32
+MAX_NAME_LENGTH = 500
 TOO_DEEP = f"is nested more than {MAX_FOLDER_DEPTH} folders deep, the limit."
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, NotImplementedError, OSError)
@@ -79,7 +80,8 @@ def _tree(name: str, archive: zipfile.ZipFile) -> Folder:
     members = []
     for info in archive.infolist():
         path = _name(info)
-        parts = [part for part in path.split("/", MAX_FOLDER_DEPTH + 1) if part not in ("", ".", "..")]
+        steps = path.split("/", MAX_FOLDER_DEPTH + 1)
+        parts = [step[-MAX_NAME_LENGTH:] for step in steps if step not in ("", ".", "..")]
         if path.endswith("/"):
             members.append(_Member(parts[:MAX_FOLDER_DEPTH], None))
         elif parts:
@@ -122,6 +124,8 @@ def _name(info: zipfile.ZipInfo) -> str:
 def _refusal(info: zipfile.ZipInfo, path: str) -> str | None:
     if re.search(r"^/|^[A-Za-z]:/|(?:^|/)\.\./", path):
         return "has a path that climbs out of its archive, and was refused."
+    if any(len(step) > MAX_NAME_LENGTH for step in path.split("/")):
+        return f"has a name of over {MAX_NAME_LENGTH} characters, the limit."
     if stat.S_ISLNK(info.external_attr >> 16):
         return LINK
     if info.flag_bits & _ENCRYPTED:

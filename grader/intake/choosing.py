@@ -41,7 +41,9 @@ def choose(listing: Listing, wanted: Wanted) -> Choice:
     candidates, problems = _read_candidates(listing, wanted)
     if not candidates:
         raise UnreadableError(" ".join(problems[:3]) or _no_notebook(listing))
-    modules = imported(source for c in candidates if not c.is_script for source in c.notebook.code().values())
+    notebooks = [c.notebook for c in candidates if not c.is_script]
+    has_scripts = len(notebooks) < len(candidates)
+    modules = imported(code for one in notebooks for code in one.code().values()) if has_scripts else set()
     own = [c for c in candidates if not (c.is_script and stem(original(c.path.name)[0]) in modules)]
     # Of equals, `max` takes the first, and the newest come last.
     best = max(reversed(own), key=lambda candidate: _merit(candidate, wanted))

@@ -27,7 +27,8 @@ _WORD = re.compile(r"\w+")
 
 def imported(sources: Iterable[str]) -> set[str]:
     """Every word of the module paths that the code imports or runs."""
-    found = (" ".join(groups) for source in sources for groups in _IMPORT.findall(source))
+    lines = (line for source in sources for line in source.split("\n") if "import" in line or "%run" in line)
+    found = (" ".join(groups) for line in lines for groups in _IMPORT.findall(line))
     return set(_WORD.findall(" ".join(found)))
 
 

@@ -117,6 +117,8 @@ class Survey:
                 inner = self._opened(students[0], stack, alone)
                 inner_label = f"{label} {_label(students[0])}"
                 return inner is not None and self._holds_class(inner, inner_label, depth + 1, likely)
+        if len(students) < 2:
+            return False
         owners = {self._owner(node, label) for node in students[:_SAMPLE] if self._answers(node)}
         return len(owners - {frozenset()}) > 1
 

@@ -45,10 +45,12 @@ def shared_modules(folder: Folder, notebook: Notebook, wanted: Wanted) -> Listin
     listing: Listing = []
     sources = list(notebook.code().values())
     seen: set[str] = set()
-    while names := {name for name in imported(sources) - seen if not is_library(name)}:
+    while names := imported(sources) - seen:
         seen |= names
         spellings = sorted(name + suffix for name in names for suffix in ("", ".py"))
-        nodes = [folder.by_name[name] for name in spellings if folder.has(name)]
+        nodes = [
+            folder.by_name[name] for name in spellings if folder.has(name) and not is_library(stem(name))
+        ]
         found = [entry for node in nodes if _may_be_module(node, wanted) for entry in _scripts(node)]
         sources = [code for _, file in found for code in _read(file).code().values()]
         listing += found

@@ -17,19 +17,13 @@ _GIVEN, _FAMILY = ("First name", "Given name"), ("Last name", "Surname", "Family
 _NOT_STUDENTS = {"points possible", "manual posting", "student, test", "test student"}
 
 
-class Enrolled(Student):
-    """A roster knows a student by more than one id, and any of them may be the name of their file."""
-
-    aliases: tuple[str, ...] = ()
-
-
 def read_roster(path: Path) -> list[Student]:
     return parse_roster(read_file(path), str(path))
 
 
-def parse_roster(data: bytes, where: str) -> list[Enrolled]:
+def parse_roster(data: bytes, where: str) -> list[Student]:
     table = read_table(data, where, (*_NAMES, *_IDS, *_LOGINS, *_EMAILS, *_FAMILY))
-    students: dict[str, Enrolled] = {}
+    students: dict[str, Student] = {}
     for row in table.rows:
         if student := _student(table, row):
             listed = students.setdefault(folded(student.id), student)
@@ -42,7 +36,7 @@ def parse_roster(data: bytes, where: str) -> list[Enrolled]:
     return list(students.values())
 
 
-def _student(table: Table, row: Row) -> Enrolled | None:
+def _student(table: Table, row: Row) -> Student | None:
     def cell(titles: Sequence[str]) -> str:
         return printable(next(filter(None, (row.cell(table.column(title)) for title in titles)), ""))
 
@@ -51,7 +45,7 @@ def _student(table: Table, row: Row) -> Enrolled | None:
     if name.casefold() in _NOT_STUDENTS or row.cells == table.header.cells:
         return None
     aliases = tuple(filter(None, (cell([title]).removeprefix("#") for title in (*_IDS, *_LOGINS))))
-    student = Enrolled(id="", name=name or None, lms_id=number or None, email=email or None, aliases=aliases)
+    student = Student(id="", name=name or None, lms_id=number or None, email=email or None, aliases=aliases)
     # An absent student gets the id that their download would give, so that late work takes their row.
     if number and table.column("Identifier") is not None:
         number = number.rpartition(" ")[2]
@@ -88,7 +82,7 @@ def absent(roster: Sequence[Student], students: Sequence[Student]) -> list[Stude
         while folded(label) in taken:
             label += "-absent"
         taken.add(folded(label))
-        result.append(Student(**person.model_dump(include=set(Student.model_fields)) | {"id": label}))
+        result.append(person.model_copy(update={"id": label}))
     return result
 
 
@@ -123,8 +117,7 @@ def _accounts(student: Student) -> list[str]:
 
 
 def _ids(student: Student) -> list[str]:
-    aliases = student.aliases if isinstance(student, Enrolled) else ()
-    keys = [key for key in (student.id, student.lms_id, student.email, *aliases) if key]
+    keys = [key for key in (student.id, student.lms_id, student.email, *student.aliases) if key]
     # A spreadsheet drops the leading zeros of an id, and a file is named after the first half of an address.
     return [folded(key).partition("@")[0].lstrip("0") for key in keys]
 

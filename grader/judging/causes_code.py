@@ -14,10 +14,11 @@ Slot = tuple[str, str | None]
 
 _FILE_NAME = "<student cell>"
 _LONGEST_PARSED = 100_000
+_MOST_LINES_GUESSED = 500
 _CHANGING_METHODS = re.compile(r"(?:partial_)?fit\w*|append|extend|insert|update|add|sort|remove|setdefault")
 _TIMER = re.compile(r"^([ \t]*)%time +", re.MULTILINE)
-_SHELL_VALUE = re.compile(r"^([ \t]*[\w, ]+?) *= *[!%].*", re.MULTILINE)
-_MAGIC = re.compile(r"^([ \t]*)(?:[!%?]{1,2}[\w./].*|pip install .*|[\w.]+\?+$)", re.MULTILINE)
+_SHELL_VALUE = re.compile(r"^([\w, \t]++)= *+[!%].*", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*+)(?:[!%?]{1,2}[\w./].*|pip install .*|[\w.]+\?+$)", re.MULTILINE)
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time\b|capture\b|prun\b)")
 _TARGET = re.compile(r"([^=#]*+)=(?!=)")
 
@@ -69,7 +70,7 @@ def _parse(source: str) -> ast.Module | None:
 
 
 def _without_magics(source: str) -> str:
-    source = _SHELL_VALUE.sub(r"\1 = 0", _TIMER.sub(r"\1", source))
+    source = _SHELL_VALUE.sub(r"\1= 0", _TIMER.sub(r"\1", source))
     return textwrap.dedent(_MAGIC.sub(r"\1pass", source))
 
 
@@ -77,7 +78,7 @@ def _from_lines(source: str) -> list[Statement]:
     """What a cell with a syntax error was meant to set."""
     found = []
     function_indent = None
-    for number, line in enumerate(_without_magics(source).split("\n"), start=1):
+    for number, line in enumerate(_without_magics(source).split("\n")[:_MOST_LINES_GUESSED], start=1):
         text = line.strip()
         indent = len(line) - len(line.lstrip())
         if not text or (function_indent is not None and indent > function_indent):

@@ -15,6 +15,7 @@ from grader.model.scripts import script_cells
 MB = 1024 * 1024
 MAX_NOTEBOOK_BYTES = 64 * MB
 MAX_SOURCE_CHARACTERS = 2_000_000
+MAX_SCRIPT_LINES = 100_000
 MAX_CELLS = 5_000
 MAX_JSON_VALUES = 3_000_000
 
@@ -60,7 +61,10 @@ def _cells(data: bytes, name: str) -> list[Cell]:
     if "\0" in text or not (".py" in name.lower() or _IMPORT.search(text)):
         raise UnreadableError(f"is neither a notebook nor a Python script. {_RESEND}")
     _refuse_long_source(len(text))
-    return script_cells(_clean(text), MAX_CELLS + 1)
+    text = _clean(text)
+    if text.count("\n") > MAX_SCRIPT_LINES:
+        raise UnreadableError(f"has over {MAX_SCRIPT_LINES:,} lines, the limit.")
+    return script_cells(text, MAX_CELLS + 1)
 
 
 def _refuse_too_many_values(data: bytes) -> None:
@@ -84,7 +88,7 @@ def _parse(text: str) -> Any:
     except json.JSONDecodeError as error:
         if _CONFLICT.search(text):
             raise UnreadableError("holds an unresolved Git merge conflict. Resolve it.") from None
-        if error.msg.startswith("Unterminated") or len(text[error.pos :].strip("\0 \r\n")) < len("false"):
+        if error.msg.startswith("Unterminated") or text.find("}", error.pos) < 0:
             raise UnreadableError(
                 f"is truncated: its JSON breaks off at line {error.lineno}. Save it and hand it in again."
             ) from None
@@ -110,17 +114,17 @@ def _cell(cell: Any, number: int) -> Cell:
     if not isinstance(source, str):
         raise UnreadableError(f"is damaged: the source of cell {number} is not text. {_RESEND}")
     source = _clean(source)
-    match cell.get("cell_type", "code"):
-        case "code":
-            count = cell.get("execution_count", cell.get("prompt_number"))
-            order = int(count) if isinstance(count, float) and 0 < count < 1e9 else None
-            return Cell(kind="code", source=source, execution_count=order)
+    match cell.get("cell_type"):
         case "markdown":
             return Cell(kind="markdown", source=source)
         case "heading":
             return Cell(kind="markdown", source=f"# {source}")
-        case _:
+        case "raw" | "html":
             return Cell(kind="raw", source=source)
+    # Running a cell of no known kind costs nothing, and passing over it might cost an answer.
+    count = cell.get("execution_count", cell.get("prompt_number"))
+    order = int(count) if isinstance(count, float) and 0 < count < 1e9 else None
+    return Cell(kind="code", source=source, execution_count=order)
 
 
 def _clean(source: str) -> str:

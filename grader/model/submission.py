@@ -16,6 +16,8 @@ class Student(Model):
     lms: Literal["canvas", "moodle", "blackboard", "brightspace", "gradescope"] | None = None
     lms_id: str | None = None
     email: str | None = None
+    aliases: tuple[str, ...] = ()
+    """Further ids and logins that a roster gives. Any of them may be the name of the student's file."""
 
 
 class Submission(Model):

@@ -69,7 +69,9 @@ def test_each_bomb_is_refused_under_a_memory_cap_and_costs_only_its_sender(tmp_p
         "deep.ipynb": (b'{"cells": ' + b"[" * 200_000, "nested too deeply"),
         "cells.ipynb": (notebook(*["x"] * 5001), "5,000 cells"),
         "code.ipynb": (notebook("x" * 2_000_001), "characters of code"),
-        "lines.py": (b"x\n" * 200_000, "5,000 cells"),
+        "lines.py": (b"(\n" * 200_000, "100,000 lines"),
+        "statements.py": (b"x\n" * 5001, "5,000 cells"),
+        "name.zip": (zipped({"_" * 60_000 + ".ipynb": work("x")}), "name of over 500"),
     }
     files = {name: data for name, (data, _) in bombs.items()}
     write(tmp_path, {"class.zip": zipped({**files, "ada.ipynb": work("Ada")})})

@@ -55,6 +55,10 @@ def test_the_content_outweighs_the_extension():
     assert list(read_notebook(CODE.encode(), "hw.ipynb").code().values()) == CODE.split("\n")
 
 
+def test_a_cell_of_no_known_kind_is_run():
+    assert read_notebook(TEXT.replace('"code"', '"Code"').encode(), "hw.ipynb").cells == CELLS
+
+
 def test_a_large_printout_is_not_taken_for_too_many_values():
     assert read_notebook(edited(cell={"outputs": ["{1, [2]}," * 400_000]}), "hw.ipynb").cells == CELLS
 
@@ -73,6 +77,7 @@ def test_text_that_no_kernel_or_database_accepts_is_replaced():
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
         (b'{"cells": [\n<<<<<<< HEAD\n{}\n=======\n{}\n>>>>>>> main\n]}', "merge conflict"),
         (b'{"cells": [{,}], "metadata": {}}', "not valid JSON at line 1"),
+        (b'{"cells": [],}', "not valid JSON at line 1"),
         (b'{"a": 1}', "no list of cells"),
         (b'{"cells": [1]}', "cell 1 is not a cell"),
         (b'{"cells": [{"source": [1]}]}', "not text"),

@@ -10,7 +10,7 @@ from grader.intake.attempts import Attempt
 from grader.intake.tree import File, Node
 from grader.model.submission import Student
 
-_NAME = re.compile(r"(?P<head>.+?_.+?)_attempt_(?P<when>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
+_NAME = re.compile(r"(?P<head>[^_]*_.+?)_attempt_(?P<when>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
 _RECEIPT = re.compile(r"[^:\n]+: *(?P<name>[^\n]*?) *\((?P<user>[^()\s]+)\)\s*$", re.MULTILINE)
 
 
