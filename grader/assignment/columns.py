@@ -3,22 +3,28 @@
 import codecs
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from grader.errors import SpecError, did_you_mean
 
 _HEADER_WITHIN = 100
-_SEPARATORS = (b",", b";", b"\t", b"|", b" ")
+_SEPARATORS = (b"\t", b";", b"|", b",", b" ")
+"""From the rarest in ordinary text to the commonest."""
 _MAX_NESTING = 20
 _STRING = rb"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
 _PLAIN = rb"""[^'"\[\]{}()]++"""
+_NUMERIC_ITEM = re.compile(rb"(%s)(?:\s*:\s*(-?\d[\d.eE+-]*))?" % _STRING)
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Where each row's target stands, quotes included."""
+    """The rows that have a target."""
 
     spans: list[tuple[int, int]]
+    """Where each row's target stands, quotes included."""
+    others: Callable[[int], dict[bytes, bytes]]
+    """A row's other fields, by column. Of a record, only those that hold a bare number."""
     separator: bytes = b","
 
 
@@ -62,7 +68,14 @@ def _in_records(content: bytes, start: int, target: str) -> Cells:
         keys = re.findall(rb"(%s)\s*(:?)" % _STRING, content[start : start + 65536])
         names = {name[1:-1].decode(errors="replace") for name, colon in keys if colon}
         raise _no_such_column(target, sorted(names - {target}))
-    return Cells(spans)
+
+    def others(row: int) -> dict[bytes, bytes]:
+        first, last = spans[row]
+        rest = content[content.rfind(b"\n", 0, first) + 1 : first]
+        rest += content[last : content.find(b"\n", last) + 1 or None]
+        return {name: number for name, number in _NUMERIC_ITEM.findall(rest) if number}
+
+    return Cells(spans, others)
 
 
 def _field(separator: bytes) -> bytes:
@@ -74,11 +87,16 @@ def _gap(separator: bytes) -> bytes:
     return rb" ++" if separator == b" " else re.escape(separator)
 
 
+def _indent(separator: bytes) -> bytes:
+    return rb" *+" if separator == b" " else b""
+
+
 def _row(content: bytes, position: int, separator: bytes) -> tuple[list[str], int]:
     """A row's fields, and where the next row starts."""
     pattern = re.compile(rb"(%s)(?:(%s)|\r\n|\r|\n|\Z)" % (_field(separator), _gap(separator)))
+    indent = re.compile(_indent(separator)).match(content, position)
     fields = []
-    for match in pattern.finditer(content, position):
+    for match in pattern.finditer(content, indent.end() if indent else position):
         fields.append(match[1].decode(errors="replace").strip().strip("\"'").replace('""', '"').strip())
         if match[2] is None:
             break
@@ -92,29 +110,45 @@ def _in_table(content: bytes, start: int, target: str) -> Cells:
     index = header.index(target)
     first, _ = _row(content, body, separator)
     # R leaves the row names out of the header.
-    if len(first) == len(header) + 1 and first[-1] and header[0] and separator != b" ":
+    if len(first) == len(header) + 1 and first[-1] and header[0]:
         index += 1
     field, gap = _field(separator), _gap(separator)
-    row = re.compile(
-        rb"(?:(?:%s%s){%d}(%s)|%s)(?:%s%s)*+(?:\r\n|\r|\n|\Z)" % (field, gap, index, field, field, gap, field)
-    )
-    return Cells([match.span(1) for match in row.finditer(content, body) if match.lastindex], separator)
+    opening = _indent(separator) + rb"(?:(?:%s%s){%d}(%s)|%s)" % (field, gap, index, field, field)
+    row = re.compile(opening + rb"(?:%s%s)*+(?:\r\n|\r|\n|\Z)" % (gap, field))
+    found = [(match.start(), match.span(1)) for match in row.finditer(content, body) if match.lastindex]
+
+    def others(number: int) -> dict[bytes, bytes]:
+        fields, _ = _row(content, found[number][0], separator)
+        return {b"%d" % column: text.encode() for column, text in enumerate(fields) if column != index}
+
+    return Cells([span for _, span in found], others, separator)
 
 
 def _header(content: bytes, start: int, target: str) -> tuple[list[str], int, bytes]:
     """The widest of the first rows that names the target. A title above the header may name it too."""
     candidates = []
-    for separator in _SEPARATORS:
+    for rarity, separator in enumerate(_SEPARATORS):
         position = start
         for _ in range(_HEADER_WITHIN):
-            fields, position = _row(content, position, separator)
-            words = sum(bool(re.search(r"[^\W\d]", name)) for name in fields)
-            rank = (target in fields, separator != b" " and words > 1, words)
-            candidates.append((rank, fields, position, separator))
+            begin = position
+            fields, position = _row(content, begin, separator)
+            if not _is_split_otherwise(content, begin, position, separator, _SEPARATORS[:rarity]):
+                words = sum(bool(re.search(r"[^\W\d]", name)) for name in fields)
+                rank = (target in fields, separator != b" " and words > 1, words)
+                candidates.append((rank, fields, position, separator))
     _, fields, position, separator = max(candidates, key=lambda candidate: candidate[0])
     if target not in fields:
         raise _no_such_column(target, fields)
     return fields, position, separator
+
+
+def _is_split_otherwise(
+    content: bytes, begin: int, end: int, separator: bytes, rarer: tuple[bytes, ...]
+) -> bool:
+    """Whether a rarer separator runs through a row and the next: `price, net;area` has no column `price`."""
+    row, below = (re.sub(rb'"[^"]*"?', b"", text) for text in (content[begin:end], content[end : end + 4096]))
+    below = below.lstrip().partition(b"\n")[0]
+    return any(other in below and (other in row or separator == b" ") for other in rarer)
 
 
 def _no_such_column(target: str, names: list[str]) -> SpecError:

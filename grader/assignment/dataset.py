@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import threading
 import zlib
 from collections.abc import Iterator
@@ -77,7 +78,7 @@ class Dataset:
 
     @property
     def _zipped(self) -> bool:
-        return self.name.lower().endswith(".gz")
+        return self.name.lower().endswith((".gz", ".gzip", ".tgz"))
 
     def _packed(self, plain: bytes) -> bytes:
         return gzip.compress(plain, compresslevel=1, mtime=0) if self._zipped else plain
@@ -96,8 +97,8 @@ class Dataset:
         return Target.read(self._plain(), self.target)
 
     def _stored(self) -> bytes:
-        with self._path.open("rb") as file:
-            stored = _within_limit(file.read(_MAX_BYTES + 1))
+        _refuse_if_large(self._path.stat().st_size)
+        stored = self._path.read_bytes()
         # Runs are kept by the digest, and the target is found by position, so neither may outlive an edit.
         if hashlib.sha256(stored).hexdigest() != self._digest:
             raise SpecError("it changed while the grader was using it. Start the grader again.")
@@ -105,7 +106,7 @@ class Dataset:
 
     def _plain(self) -> bytes:
         stored = self._stored()
-        return _within_limit(gzip.decompress(stored)) if stored.startswith(_GZIP_MAGIC) else stored
+        return _unzipped(stored) if stored.startswith(_GZIP_MAGIC) else stored
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -116,10 +117,18 @@ class Dataset:
             raise SpecError(f"{self._where}: {error}") from error
 
 
-def _within_limit(content: bytes) -> bytes:
-    if len(content) > _MAX_BYTES:
+def _unzipped(stored: bytes) -> bytes:
+    plain = io.BytesIO()
+    with gzip.open(io.BytesIO(stored)) as file:
+        while piece := file.read(1 << 20):
+            plain.write(piece)
+            _refuse_if_large(plain.tell())
+    return plain.getvalue()
+
+
+def _refuse_if_large(size: int) -> None:
+    if size > _MAX_BYTES:
         raise SpecError("it is larger than 1 GiB, and every notebook has to load it. Use a sample of it.")
-    return content
 
 
 def _check(target: Target) -> bytes:

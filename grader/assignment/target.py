@@ -8,12 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.assignment.columns import find_cells
+from grader.assignment.columns import Cells, find_cells
 from grader.errors import SpecError
 
 _DRESSING = re.compile(r"[\s\"'’$€£¥%]")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?")
 _DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))\d|^[-+]?0,|\d{4},|\.\d{3},")
+_FEATURES_UP_TO = 2 << 20
+_MOST_FEATURES = 100
 _LABELS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 
 
@@ -28,6 +30,8 @@ class Target:
     """The commonest spelling of each level."""
     codes: NDArray[np.intp]
     """Each row's level."""
+    features: NDArray[np.float64]
+    """The file's other numeric columns, NaN where missing. A large file's are too slow to read."""
 
     @classmethod
     def read(cls, content: bytes, name: str) -> "Target":
@@ -43,8 +47,10 @@ class Target:
                 "Name another column, or leave `target` out to grade on the file as it is."
             )
         levels, codes = np.unique([numbers[text] for text in texts if text in numbers], return_inverse=True)
-        spans = [span for span, text in zip(cells.spans, texts, strict=True) if text in numbers]
-        return cls(spans, levels, [spelling[level] for level in levels.tolist()], codes)
+        rows = [row for row, text in enumerate(texts) if text in numbers]
+        features = _features(cells, rows) if len(content) <= _FEATURES_UP_TO else np.empty((len(rows), 0))
+        spellings = [spelling[level] for level in levels.tolist()]
+        return cls([cells.spans[row] for row in rows], levels, spellings, codes, features)
 
     def write(self, content: bytes, codes: NDArray[np.intp]) -> bytes:
         """The content with each row's target at another level."""
@@ -56,6 +62,16 @@ class Target:
                 pieces += view[position:start], self.spellings[new]
                 position = end
         return b"".join([*pieces, view[position:]])
+
+
+def _features(cells: Cells, rows: list[int]) -> NDArray[np.float64]:
+    fields = [cells.others(row) for row in rows]
+    columns = []
+    for name, _ in Counter(name for row in fields for name in row).most_common(_MOST_FEATURES):
+        texts = [row.get(name, b"") for row in fields]
+        if numbers := _numbers(set(texts), cells.separator):
+            columns.append([numbers.get(text, np.nan) for text in texts])
+    return np.array(columns, dtype=float).reshape(len(columns), len(rows)).T
 
 
 def _numbers(texts: Collection[bytes], separator: bytes) -> dict[bytes, float]:

@@ -1,0 +1,47 @@
+import pytest
+
+from grader.assignment.dataset import Dataset
+from grader.assignment.spec import Data
+
+SPEC = """\
+title = "Homework"
+
+[[question]]
+variable = "answer"
+"""
+REFERENCE = """\
+# %%
+import math
+
+# %%
+# BEGIN SOLUTION
+answer = math.tau
+# END SOLUTION
+"""
+
+
+@pytest.fixture
+def make_course(tmp_path):
+    """Writes a course repo with one assignment, and returns that assignment's folder."""
+
+    def make(spec=SPEC, reference=REFERENCE, name="hw1", root="course", files=None):
+        folder = tmp_path / root / "assignments" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "assignment.toml").write_text(spec, encoding="utf-8")
+        (tmp_path / root / "reference").mkdir(exist_ok=True)
+        (tmp_path / root / "reference" / f"{name}.py").write_text(reference, encoding="utf-8")
+        for file, text in (files or {}).items():
+            (folder / file).write_text(text, encoding="utf-8")
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def dataset_of(tmp_path_factory):
+    def make(content, target="y", name="data.csv"):
+        path = tmp_path_factory.mktemp("data") / "source"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return Dataset(path, Data(file=name, target=target))
+
+    return make

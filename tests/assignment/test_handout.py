@@ -1,0 +1,102 @@
+import nbformat
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.assignment.handout import handout_bytes
+from grader.assignment.loading import load_assignment
+from grader.assignment.markers import cut_solutions
+from grader.errors import SpecError
+from grader.model.notebook import Cell, Notebook
+
+
+def cut(*sources):
+    return [cell.source for cell in cut_solutions(Notebook.of_code(*sources), "hw.ipynb").handout.cells]
+
+
+@pytest.mark.parametrize(
+    ("begin", "end"),
+    [
+        ("# BEGIN SOLUTION", "# END SOLUTION"),
+        ("### BEGIN SOLUTION", "### END SOLUTION"),
+        ("### BEGIN SOLUTION ###", "### END SOLUTION ###"),
+        ("#begin solution  ", "# End Solution\r"),
+    ],
+)
+def test_a_solution_gives_way_to_a_placeholder(begin, end):
+    assert cut(f"a = 1\n{begin}\nb = 2\n{end}\nprint(a)") == ["a = 1\n# Your code here\nprint(a)"]
+
+
+def test_a_function_without_its_solution_still_compiles_and_returns_nothing():
+    [source] = cut("def f(x):\n\t# BEGIN SOLUTION\n\treturn x\n\t# END SOLUTION")
+    namespace = {}
+    exec(source, namespace)
+    assert namespace["f"](3) is None
+
+
+def test_code_for_the_reference_alone_leaves_no_trace():
+    hidden = "# BEGIN HIDDEN\nsecret = 1\n# END HIDDEN"
+    tests = "### BEGIN HIDDEN TESTS\nassert x\n### END HIDDEN TESTS"
+    assert cut(hidden, f"x = 1\n\n{tests}") == ["x = 1"]
+
+
+def test_a_written_solution_gives_way_to_an_invitation():
+    text = "**Answer (why):**\n\n<!-- BEGIN SOLUTION -->\nBecause.\n<!-- END SOLUTION -->"
+    handout = cut_solutions(Notebook(cells=(Cell(kind="markdown", source=text),)), "hw").handout
+    assert handout.cells[0].source == "**Answer (why):**\n\n*Write your answer here.*"
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"),
+    [
+        ("x = 1\n# BEGIN SOLUTION\ny = 2", "line 2: `BEGIN SOLUTION` is not closed"),
+        ("y = 2\n# END SOLUTION", "line 2: `END SOLUTION` has no `BEGIN"),
+        ("# BEGIN SOLUTION\n# BEGIN SOLUTION\n# END SOLUTION\n# END SOLUTION", "line 1: .* not closed"),
+        ("# BEGIN HIDDEN\ny = 2\n# END SOLUTION", "line 3: `END SOLUTION` has no"),
+        ("# BEGIN SOLUTON\ny = 2\n# END SOLUTON", "line 1: .* looks like a marker"),
+        ("y = 2  # SOLUTION", "line 1: .* looks like a marker"),
+        ("y = 2  # BEGIN SOLUTION", "line 1: .* looks like a marker"),
+        ("%time 1\nif True:\n# BEGIN SOLUTION\n    y = 2\n# END SOLUTION", "not valid Python"),
+    ],
+)
+def test_markers_that_would_leak_a_solution_or_break_the_handout_are_refused(source, complaint):
+    with pytest.raises(SpecError, match=f"hw.ipynb, cell 2.*{complaint}"):
+        cut("import math", source)
+
+
+@given(st.lists(st.lists(st.sampled_from(["", "SOLUTION", "HIDDEN"]), max_size=4), max_size=4))
+def test_all_that_is_marked_goes_and_all_else_stays(cells):
+    def block(region):
+        return f"# BEGIN {region}\nsecret = 1\n# END {region}" if region else "given = 1"
+
+    handout = "\n".join(cut(*("\n".join(map(block, regions)) for regions in cells)))
+    regions = [region for cell in cells for region in cell]
+    assert "secret" not in handout
+    assert handout.count("given") == regions.count("")
+    assert handout.count("Your code here") == regions.count("SOLUTION")
+
+
+def test_the_setup_ends_at_the_first_solution_and_never_holds_one():
+    marked = Notebook.of_code("a = 1", "b = 2", "# BEGIN SOLUTION\nc = 3\n# END SOLUTION", "d = 4")
+    assert cut_solutions(marked, "hw").setup == ("a = 1", "b = 2")
+    assert cut_solutions(Notebook.of_code("a = 1", "answer = 2"), "hw").setup == ()
+
+
+def test_a_reference_without_markers_is_not_handed_out(make_course):
+    assignment = load_assignment(make_course(reference="answer = 42\n"))
+    with pytest.raises(SpecError, match="no solution is marked"):
+        handout_bytes(assignment)
+
+
+def test_the_handout_is_a_valid_unrun_notebook_that_never_varies():
+    extras = {
+        "introduction": [Cell(kind="markdown", source="Install it.")],
+        "closing": [Cell(kind="code", source="check()")],
+    }
+    first, second = (handout_bytes(load_assignment("beer-regression"), **extras) for _ in range(2))
+    notebook = nbformat.reads(first.decode(), as_version=4)
+    nbformat.validate(notebook)
+    assert first == second
+    assert notebook.cells[0].source.startswith("# Predicting beer ratings")
+    assert (notebook.cells[1].source, notebook.cells[-1].source) == ("Install it.", "check()")
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
