@@ -19,7 +19,6 @@ from grader.model.runs import Run
 from grader.model.stored import ValueModel
 from grader.model.submission import Student, Submission
 from grader.reports import gradescope
-from grader.reports.models import Report
 from grader.workflows.check import take
 from grader.workflows.material import SUFFIX, Material
 from grader.workflows.packing import unpacked
@@ -84,9 +83,9 @@ def autograde(root: Path, seconds: float) -> bytes:
     reports = [
         compose(spec, each, judged, by_hand) for each, by_hand in _submitters(root, submission, sealed)
     ]
-    report: Report = min(reports, key=lambda each: each.days_late)
+    report = min(reports, key=lambda each: each.days_late)
     public = judge(sealed.public_key, checked.run, work.notebook).questions if checked else ()
-    return gradescope.results(report, checked and checked.report, {each.id: each for each in public})
+    return gradescope.results(report, checked.report if checked else None, {each.id: each for each in public})
 
 
 def _executor(root: Path) -> LocalExecutor:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from grader.model.notebook import Cell
+from grader.assignment.assignment import Assignment
+from grader.model.notebook import Cell, Notebook
 from grader.workflows.material import SUFFIX, Material
 
 WORKFLOW = ".github/workflows/check.yml"
@@ -30,16 +31,22 @@ def closing_cells(name: str, wheel: str) -> list[Cell]:
     ]
 
 
-def introduction(material: Material, wheel: str) -> list[Cell]:
-    data = [material.spec.data.file] if material.spec.data else []
-    needed = ", ".join(f"`{name}`" for name in (*data, *material.helpers, material.assignment + SUFFIX))
+def introduction(assignment: Assignment) -> list[Cell]:
+    data = [assignment.data.name] if assignment.data else []
+    names = ", ".join(f"`{name}`" for name in (*data, *sorted(assignment.helpers), assignment.name + SUFFIX))
     return [
         Cell(
             kind="markdown",
-            source=f"Keep this notebook in one folder with {needed} and `{wheel}`. **On Colab,** upload "
+            source=f"Keep this notebook in one folder with {names} and the `.whl` file. **On Colab,** upload "
             "those in the Files pane, again after each new runtime. The last section checks your answers.",
         )
     ]
+
+
+def given_cells(assignment: Assignment) -> Notebook:
+    """All the cells that a student starts from, so that none is taken for their written answer."""
+    added = (*introduction(assignment), *closing_cells(assignment.name, "checker.whl"))
+    return Notebook(cells=(*assignment.handout.cells, *added))
 
 
 def readme(material: Material, wheel: str) -> str:

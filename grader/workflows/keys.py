@@ -17,6 +17,7 @@ from grader.judging.tasks import reference_task
 from grader.model.base import digest_of
 from grader.model.draw import PUBLIC, Draw
 from grader.model.runs import Executor, Run, Stage, Task
+from grader.workflows.handout_texts import given_cells
 from grader.workflows.stages import stage_of
 
 _TRIES = 6
@@ -57,7 +58,7 @@ class Keys:
                 graded = drawn.result() if drawn else other
             try:
                 self._keys[draw, beside] = build_key(
-                    self.assignment.spec, graded, other, self.assignment.handout
+                    self.assignment.spec, graded, other, given_cells(self.assignment)
                 )
             except SpecError as error:
                 raise SpecError(f"{self.assignment.spec_path}, {error}") from error

@@ -61,7 +61,7 @@ def handout_files(precheck: PreCheck, assignment: Assignment) -> dict[str, bytes
     material, wheel, name = precheck.material, checker.wheel_name(), assignment.name
     notebook = handout_bytes(
         assignment,
-        introduction=handout_texts.introduction(material, wheel),
+        introduction=handout_texts.introduction(assignment),
         closing=handout_texts.closing_cells(name, wheel),
     )
     data = {assignment.data.name: assignment.data.public.read()} if assignment.data else {}

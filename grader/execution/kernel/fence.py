@@ -27,7 +27,7 @@ _ABSENT = "It is not handed in with the notebook, so grading will not find it"
 
 def install(redirection: Redirection, data_folder: Path) -> None:
     """Call it in the kernel's working folder. It cannot be undone."""
-    places = [
+    places: list[str | Path] = [
         *(Path.cwd(), data_folder, Path(__file__).parents[2], sys.prefix, sys.base_prefix, *sys.path),
         *(*_SYSTEM, os.devnull, os.environ.get("SYSTEMROOT", "")),
     ]
