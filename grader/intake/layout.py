@@ -117,10 +117,31 @@ class Survey:
                 inner = self._opened(students[0], stack, alone)
                 inner_label = f"{label} {_label(students[0])}"
                 return inner is not None and self._holds_class(inner, inner_label, depth + 1, likely)
-        if len(students) < 2:
+        return len(students) > 1 and self._are_classmates(students[:_SAMPLE], label, impersonal)
+
+    def _are_classmates(self, nodes: list[Node], label: str, impersonal: bool) -> bool:
+        """Whether these are several people's work, or one student's notebook with its drafts and write-up."""
+        answered = {node: self._answered(node) for node in nodes}
+        answering = [node for node in nodes if answered[node]]
+        if impersonal and is_class(label) and len(answering) > 1:
+            return True
+        owners = {node: owner for node in nodes if (owner := self._owner(node, label))}
+        if not any(node in owners for node in answering):
             return False
-        owners = {self._owner(node, label) for node in students[:_SAMPLE] if self._answers(node)}
-        return len(owners - {frozenset()}) > 1
+        # A notebook that answers nothing may be scratch, unless it is broken or has a folder of its own.
+        telling = {
+            owner
+            for node, owner in owners.items()
+            if answered[node]
+            or (answered[node] is None and kind_of(node.name) == "notebook")
+            or (answered[node] is False and (isinstance(node, Folder) or _is_zip(node)))
+        }
+        if len(telling) == 1 and len(set(owners.values())) > 1:
+            self.warnings.append(
+                f"{label} was taken for one student's work: {listed(node.name for node in nodes)}. "
+                "If these are different students, put them in a folder and give that as the path."
+            )
+        return len(telling) > 1
 
     def _students(self, folder: Folder) -> list[Node]:
         return students_among(folder.children, self._wanted)
@@ -128,11 +149,12 @@ class Survey:
     def _owner(self, node: Node, context: str = "") -> frozenset[str]:
         return personal_words(_label(node), f"{self._wanted.assignment_name} {context}")
 
-    def _answers(self, node: Node) -> bool:
+    def _answered(self, node: Node) -> bool | None:
+        """None if there is nothing in it to read."""
         with ExitStack() as stack, suppress(UnreadableError):
             choice = choose(Contents(self._wanted, stack).list([node]), self._wanted)
             return bool(choice.best.answered) or not self._wanted.variables
-        return False
+        return None
 
 
 def _label(node: Node) -> str:

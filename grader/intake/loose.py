@@ -90,6 +90,9 @@ def _only_defines(script: Notebook) -> bool:
 def _is_work(file: File, kind: str, wanted: Wanted) -> bool:
     if kind == "notebook":
         return True
+    if kind == "script" and is_support(stem(file.name)):
+        script = _read(file)
+        return bool(wanted.answered(script)) and not _only_defines(script)
     if is_support(stem(file.name)) or (kind != "script" and wanted.is_data(file.name)):
         return False
     return kind != "other" or (file.refusal is not None and stem(file.name) == file.name)

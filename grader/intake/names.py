@@ -29,6 +29,7 @@ _HOMEWORK_WORDS = "hw|homework|assignment|assign|lab|ps|pset|problem|exercise|pr
 _VERSION_WORDS = (
     "final|draft|copy|of|old|new|backup|bak|v|version|attempt|try|fixed|untitled|scratch|stubs?|starter"
     "|template|handout|solutions?|answers?|main|notebooks?|src|code|work|my|part|q|question"
+    "|report|writeup|analysis|notes"
 )
 _CLASS_WORDS = (
     "submissions|subs|downloads?|class|students|section|late|batch|export|archive|all|uploads|inbox"

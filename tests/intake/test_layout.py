@@ -64,6 +64,25 @@ def test_a_student_alone_has_the_id_that_they_have_in_the_class(tmp_path, files)
     assert authors(read_all(write(tmp_path / "late", files))) == {"ada": "Ada"}
 
 
+@pytest.mark.parametrize(
+    ("name", "files", "students"),
+    [
+        ("cse.zip", {"ada.ipynb": work("Ada"), "bob.ipynb": work("Bob")[:40]}, {"ada", "bob"}),
+        ("cse.zip", {"ada/hw.ipynb": work("Ada"), "bob/hw.ipynb": notebook("1")}, {"ada", "bob"}),
+        ("submissions.zip", {"hw1.ipynb": work("Ada"), "hw2.ipynb": work("Bob")}, {"hw1", "hw2"}),
+        ("submissions.zip", {"ada.ipynb": work("Ada"), "test.py": SCRIPT}, {"ada", "test"}),
+    ],
+)
+def test_nobody_vanishes_from_a_zip_of_two(tmp_path, name, files, students):
+    assert read_all(write(tmp_path, {name: zipped(files)}) / name).keys() == students
+
+
+def test_a_zip_that_could_be_a_class_or_a_student_gets_a_warning(tmp_path):
+    write(tmp_path, {"cse.zip": zipped({"ada.ipynb": work("Ada"), "bob.pdf": b"%PDF"})})
+    with find_submissions([tmp_path / "cse.zip"], WANTED) as intake:
+        assert "taken for one student's work: ada.ipynb, bob.pdf" in intake.warnings[0]
+
+
 def test_a_clone_given_as_the_path_is_one_student(tmp_path):
     files = {".git/HEAD": "ref", "hw1.ipynb": work("Ada"), "README.md": "", "src/main.py": "x = 1"}
     assert authors(read_all(write(tmp_path / "hw1-ada", files))) == {"hw1-ada": "Ada"}
