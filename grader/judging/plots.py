@@ -19,16 +19,13 @@ def fit_plot(key: Key, question_id: str, run: Run) -> FitPlot | None:
     found = predictions(key, question_id, run)
     if found is None or found.theirs is None or not len(found.target):
         return None
-    return plot_of(
-        found.design, found.features, found.target, found.target_name or "y", found.theirs, found.right
-    )
+    return plot_of(found.design, found.features, found.target, found.theirs, found.right)
 
 
 def plot_of(
     design: Floats,
     features: tuple[str, ...] | None,
     target: Floats,
-    target_name: str,
     theirs: Floats,
     right: Floats,
 ) -> FitPlot:
@@ -42,7 +39,7 @@ def plot_of(
         return FitPlot(
             style="categories",
             x_label="category",
-            y_label=f"mean prediction of {target_name}",
+            y_label="mean prediction",
             x=tuple(map(float, range(len(labels)))),
             theirs=_rounded(np.bincount(category, theirs) / sizes),
             right=_rounded(np.bincount(category, right) / sizes),
@@ -56,7 +53,7 @@ def plot_of(
     return FitPlot(
         style="line" if curve else "scatter",
         x_label=names[0] if curve else "the right prediction",
-        y_label=target_name,
+        y_label="target",
         x=_rounded(x[rows]),
         theirs=_rounded(theirs[rows]),
         right=_rounded(right[rows]),

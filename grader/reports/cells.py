@@ -75,7 +75,7 @@ class _Writer:
         html, text = data.get("text/html", ""), data.get("text/plain", "")
         # Beside a real text form, HTML is worth showing only for a table: the rest needs its own styles.
         if html and ("<table" in html[:2000] or text[:1] in ("", "<")) and self._affords(html):
-            return _prose(inert.from_html(html))
+            return self._prose(inert.from_html(html))
         if markdown := data.get("text/markdown") or data.get("text/latex"):
             return self._markdown(markdown)
         return _plain(text, "printed")
@@ -84,8 +84,13 @@ class _Writer:
         figures = "".join(_figure(*image) for image in _PASTED_IMAGE.findall(source))
         text = _PASTED_IMAGE.sub("", source)
         return (
-            _prose(inert.from_markdown(text)) if self._affords(text) else _plain(text, "printed")
+            self._prose(inert.from_markdown(text)) if self._affords(text) else _plain(text, "printed")
         ) + figures
+
+    def _prose(self, html: Markup) -> str:
+        # What it grew to is charged too: a short table in Markdown can stand for thousands of empty cells.
+        self._allowance -= len(html)
+        return f'<div class="prose">{html}</div>'
 
     def _affords(self, text: str) -> bool:
         if len(text) > min(self._allowance, _LONGEST_FORMATTED):
@@ -108,10 +113,6 @@ def _plain(text: str, style: str) -> str:
     lines = (line.rstrip("\r").rpartition("\r")[2] for line in _ESCAPE_CODE.sub("", text).split("\n"))
     shown = "\n".join(lines).strip("\n")
     return f'<pre class="{style}">{escape(shown)}</pre>' if shown else ""
-
-
-def _prose(html: Markup) -> str:
-    return f'<div class="prose">{html}</div>'
 
 
 def _figure(kind: str, encoded: str) -> str:

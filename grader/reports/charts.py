@@ -8,7 +8,7 @@ from grader.model.judgement import FitPlot
 
 _MARGIN = 0.06
 _FARTHEST = 3
-"""A line more than this many times the data's height away is cut off, so that the data stays legible."""
+"""A line that strays this many times the data's height from it is cut off, unless none of it would show."""
 _LARGEST = 1e150
 
 
@@ -61,17 +61,10 @@ def fit_chart(plot: FitPlot) -> Chart | None:
         return None
     truth, predicted = [y for _, y in right + points], [y for _, y in theirs]
     reach = (max(truth) - min(truth)) * _FARTHEST
-    near = [y for y in predicted if not points or min(truth) - reach <= y <= max(truth) + reach]
+    near = [y for y in predicted if points and min(truth) - reach <= y <= max(truth) + reach] or predicted
     up = Axis.around(truth + near)
-    if plot.style == "categories":
-        across = Axis(min(plot.x) - 0.6, max(plot.x) + 0.6)
-        named = [
-            Tick(round(across.place(x), 2), name) for x, name in zip(plot.x, plot.categories, strict=False)
-        ]
-        x_ticks = named[:: math.ceil(len(named) / 12) or 1]
-    else:
-        across = Axis.around([x for x, _ in right + points])
-        x_ticks = across.ticks()
+    by_category = plot.style == "categories"
+    across = Axis(-0.5, len(plot.x) - 0.5) if by_category else Axis.around([x for x, _ in right + points])
 
     def path(pairs: list[tuple[float, float]], *, joined: bool) -> str:
         places = [f"{across.place(x):.1f} {100 - up.place(y):.1f}" for x, y in pairs]
@@ -80,11 +73,11 @@ def fit_chart(plot: FitPlot) -> Chart | None:
 
     return Chart(
         plot=plot,
-        x_ticks=x_ticks,
+        x_ticks=[] if by_category else across.ticks(),
         y_ticks=[Tick(round(100 - tick.at, 2), tick.label) for tick in up.ticks()],
         points=path(points, joined=False),
         theirs=path(theirs, joined=plot.style == "line"),
-        right=path(right, joined=plot.style != "categories"),
+        right=path(right, joined=not by_category),
         cut_off=None if len(near) == len(predicted) else (_number(min(predicted)), _number(max(predicted))),
     )
 

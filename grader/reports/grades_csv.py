@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
+from grader.assignment.spec import GRADES_COLUMNS
 from grader.reports.models import ClassReport
 from grader.reports.wording import points
 
@@ -12,7 +13,7 @@ Field = str | float | None
 
 def render(results: ClassReport) -> str:
     """`grades.csv`. Its lines end in LF, and a null score is an empty cell."""
-    rows: list[Sequence[Field]] = [["student", "status", "score", "max_score", *results.question_ids]]
+    rows: list[Sequence[Field]] = [[*GRADES_COLUMNS, *results.question_ids]]
     for report in results.reports:
         scores = {question.id: question.score for question in report.questions if report.score is not None}
         rows.append(

@@ -20,6 +20,11 @@ _LONGEST_FORMULA = 1000
 # Macros can expand without bound.
 _MACRO = re.compile(r"\\(?:def|newcommand|newenvironment|DeclareMathOperator)")
 _HEADING = re.compile(r"<(/?)h[1-6]>")
+# A parser reopens each of these that is left open in every later paragraph, but only three that are alike.
+# Without attributes they are alike, so a few kilobytes cannot grow into millions of elements.
+_REOPENED = re.compile(
+    r"<(a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)[\s/][^>]*>?", re.IGNORECASE
+)
 _TAGS = re.findall(
     r"\w+",
     """
@@ -49,8 +54,9 @@ _CLEANER = nh3.Cleaner(
 
 
 def from_html(html: str) -> Markup:
+    clean = _CLEANER.clean(_REOPENED.sub(r"<\1>", html.encode(errors="replace").decode()))
     # One low level for every heading keeps them under the page's own in a screen reader's outline.
-    return Markup(_HEADING.sub(r"<\1h4>", _CLEANER.clean(html.encode(errors="replace").decode())))
+    return Markup(_HEADING.sub(r"<\1h4>", clean))
 
 
 @lru_cache(maxsize=512)
@@ -76,7 +82,8 @@ def _image(_: object, tokens: Sequence[Token], index: int, *__: Any) -> str:
     return f"<em>[{escape(tokens[index].content or 'image')}]</em>"
 
 
-_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+# A reference would repeat its address, however long, at every use.
+_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("reference")
 _MARKDOWN.use(dollarmath_plugin, allow_labels=False, double_inline=True)
 _MARKDOWN.add_render_rule("image", _image)
 for _rule in ("math_inline", "math_inline_double", "math_block"):

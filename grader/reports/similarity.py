@@ -70,8 +70,10 @@ def similar_pairs(
         return []
     index = _Index([entry.hashes for entry in entries])
     matches = list(_closest_matches(entries, index, mates))
-    least = _least_share(matches, len(entries))
-    reported = sorted((each for each in matches if each.share >= least), reverse=True)
+    least = _least_share(matches)
+    reported = sorted(
+        (each for each in matches if each.share >= least and each.fragments >= LEAST_SHARED), reverse=True
+    )
     return [
         SimilarPair(
             first=entries[first].student,
@@ -95,23 +97,24 @@ def _closest_matches(
         weights, holders = index.look_up(entry.hashes)
         totals.append(weights.sum())
         unusual = np.bincount(holders, minlength=owner)[:owner]
-        enough = np.flatnonzero(unusual >= LEAST_SHARED)
+        others = np.flatnonzero(unusual)
         close = []
-        for other in enough[np.argsort(-unusual[enough], kind="stable")][:_WEIGHED].tolist():
+        for other in others[np.argsort(-unusual[others], kind="stable")][:_WEIGHED].tolist():
             shared = weights[np.isin(entry.hashes, entries[other].hashes, assume_unique=True)].sum()
             share = round(float(shared / min(totals[owner], totals[other])), 4)
             if entries[other].student not in mates[entry.student]:
                 close.append(_Match(share, int(unusual[other]), other, owner))
-        yield from sorted(close, reverse=True)[:_CLOSEST]
+        close.sort(key=lambda match: (match.fragments >= LEAST_SHARED, match), reverse=True)
+        yield from close[:_CLOSEST]
 
 
-def _least_share(matches: Sequence[_Match], submissions: int) -> float:
+def _least_share(matches: Sequence[_Match]) -> float:
     """Halfway from the typical student's closest match to all: where all look alike, it takes more."""
+    closest: dict[int, float] = {}
+    for share, _, first, second in sorted(matches):
+        closest[first] = closest[second] = share
     # A few strangers, who match nobody, keep two copies in a class of three from being typical.
-    closest = np.zeros(submissions + 5)
-    for share, _, first, second in matches:
-        closest[[first, second]] = np.maximum(closest[[first, second]], share)
-    return min((1 + float(np.median(closest))) / 2, 0.9)
+    return min((1 + float(np.median([*closest.values(), *[0] * 5]))) / 2, 0.9)
 
 
 def _most_holders(submissions: int) -> int:

@@ -32,7 +32,8 @@ def context(
     """What `student.html` needs, for a page that extends it."""
     cells = list(shown_cells(notebook, transcript)) if notebook else []
     answered_in = defaultdict(list)
-    for position, question in enumerate(report.questions, start=1):
+    questions = list(enumerate(report.questions, start=1))
+    for position, question in questions:
         answered_in[question.cell].append((position, question))
     return {
         "report": report,
@@ -40,5 +41,8 @@ def context(
         "cells": cells,
         "numbers": {cell.number for cell in cells},
         "answered_in": answered_in,
+        "lost": [
+            (n, each) for n, each in questions if each.score is not None and each.score < each.max_score
+        ],
         "charts": {question: fit_chart(plot) for question, plot in plots.items()},
     }

@@ -16,9 +16,18 @@ _VERDICTS = {
     "manual": "Awaits a mark",
     "unchecked": "Not checked",
 }
-_SPELLINGS = {"r2": "R²", "nan": "NaN", "onehot": "one-hot"} | {
+_SPELLINGS = {"r2": "R²", "nan": "NaN", "onehot": "one-hot", "loglik": "log-likelihood"} | {
     metric: metric.upper() for metric in ("mse", "rmse", "mae", "sse", "fvu")
 }
+_MISTAKES = {
+    "k_columns": "One column too many",
+    "other_answer": "Another question's answer",
+    "misnamed": "Misnamed variable",
+    "pasted": "Typed in",
+    "pinv_cutoff": "Pseudo-inverse cut-off",
+    "divided_by_std": "Divided by the standard deviation",
+}
+"""Diagnoses whose names do not read as words."""
 UNCHECKED = (
     "Only the form of an answer that is not checked was looked at. It is the same on all data, so checking "
     "its value here would give it away. It may still be wrong."
@@ -56,7 +65,7 @@ def pending(report: Report) -> str:
 
 def mistake(diagnosis: str) -> str:
     """`rmse_for_mse` as "RMSE for MSE"."""
-    words = " ".join(_SPELLINGS.get(word, word) for word in diagnosis.split("_"))
+    words = _MISTAKES.get(diagnosis) or " ".join(_SPELLINGS.get(word, word) for word in diagnosis.split("_"))
     return words[:1].upper() + words[1:]
 
 

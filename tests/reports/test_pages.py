@@ -104,7 +104,7 @@ def test_a_students_page_explains_the_total_and_each_answer(show):
 
 def test_the_keyboard_leads_from_a_question_to_its_cell_and_back(show):
     page = show(full_page())
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Enter", "Tab", "Enter"):
         page.keyboard.press(key)
     assert page.locator(":target").get_attribute("id") == "cell-2"
     for key in ("Tab", "Enter"):
@@ -200,7 +200,7 @@ def test_the_class_page_says_who_made_a_mistake_what_to_review_and_what_is_share
     mistakes, similar = (page.get_by_role("region", name=name) for name in ("Commonest", "Similar code"))
     for section in (mistakes, similar):
         section.locator("summary").press("Enter")
-    assert text(mistakes.locator("details")) == "1 RMSE for MSE mse zoë #1"
+    assert text(mistakes.locator("details")) == "1 RMSE for MSE in mse zoë #1"
     assert list(map(text, page.locator(".review").all())) == [
         "Unreadable absent Only a PDF.",
         "Flagged zoë #1 Look.",

@@ -52,7 +52,15 @@ def test_printed_text_loses_its_escape_codes_its_redrawn_lines_and_a_long_middle
 def test_markup_past_a_pages_allowance_is_shown_as_its_plain_text():
     table = {"data": {"text/html": "<table></table>" + " " * 40_000, "text/plain": "a table"}}
     shown = output(*[table] * 12)
-    assert (shown.count("<table>"), shown.count("a table")) == (9, 3)
+    assert shown.count("<table>") + shown.count("a table") == 12
+    assert 0 < shown.count("<table>") <= 400_000 / 40_000
+
+
+def test_markup_that_a_parser_multiplies_does_not_multiply_the_page():
+    left_open = "<p>" + "".join(f"<b id={number}>" for number in range(200)) + "<p>x" * 200
+    assert len(inert.from_html(left_open)) < 5 * len(left_open)
+    ragged = "|a" * 100 + "\n" + "|-" * 100 + "\n|" * 100
+    assert output(*[{"data": {"text/markdown": ragged}}] * 50).count("<table>") < 6
 
 
 JSON = st.recursive(st.none() | st.integers() | st.text("<a\ud800"), st.lists, max_leaves=3)
@@ -87,6 +95,10 @@ def test_a_rising_line_rises_on_the_chart_and_a_flat_one_is_flat():
 def test_a_line_far_off_the_data_does_not_flatten_it_and_is_described():
     chart = fit_chart(line((5, 2e9)))
     assert (chart.right, chart.cut_off) == ("M5.4 94.6L94.6 5.4", ("5", "2e9"))
+
+
+def test_a_line_that_is_nowhere_near_the_data_is_still_drawn():
+    assert fit_chart(line((1000, 1000))).theirs == "M5.4 5.4L94.6 5.4"
 
 
 @given(st.tuples(st.floats(), st.floats()), st.tuples(st.floats(), st.floats()))
