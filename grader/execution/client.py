@@ -75,7 +75,8 @@ class _KernelClient:
     def execute(self, code: str, **options: Any) -> str:
         self._count += 1
         header = {"msg_id": str(self._count), "msg_type": "execute_request"}
-        self._connection.send({"header": header, "metadata": {}, "content": {"code": code, **options}})
+        content = {"code": code, "silent": False, **options}
+        self._connection.send({"header": header, "metadata": {}, "content": content})
         return str(self._count)
 
     async def _await_reply(self, timeout: None) -> dict[str, Any]:

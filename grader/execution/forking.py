@@ -30,16 +30,11 @@ class _Warm(Forker):
         self.spare_mb = 0 if preload else _LIBRARIES_MB
         self.log = sandbox.private_folder / "warm.log"
         control, lifeline = (end.fileno() for end in self.far_ends)
+        options = {"preload": preload, "nice": nice, "control": control, "lifeline": lifeline}
         with self.far_ends[0], self.far_ends[1], self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                python_command(
-                    "grader.execution.kernel.warm",
-                    preload=preload,
-                    nice=nice,
-                    control=control,
-                    lifeline=lifeline,
-                ),
-                env=sandbox.environment() | VARIABLES,
+                python_command("grader.execution.kernel.warm", **options),
+                env=sandbox.environment() | VARIABLES | {"TMPDIR": os.fspath(sandbox.private_folder)},
                 cwd=sandbox.private_folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

@@ -37,10 +37,14 @@ class Forker:
 
     @property
     def current(self) -> bool:
+        return self.alive and not self.outdated()
+
+    @property
+    def alive(self) -> bool:
         poll = select.poll()
         with suppress(ValueError, OSError):
             poll.register(self._lifeline, select.POLLIN)
-            return not poll.poll(0) and not self.outdated()
+            return not poll.poll(0)
         return False
 
     def hear(self) -> bytes:
@@ -73,11 +77,10 @@ class Forker:
         return kernel
 
     def close(self) -> None:
+        # Unlike closing, this also works when a fork of the grader holds a copy.
+        with suppress(OSError):
+            self._lifeline.shutdown(socket.SHUT_RDWR)
         for end in (self._lifeline, self._control, *self.far_ends):
-            if end is self._lifeline:
-                # Unlike closing, this also works when a fork of the grader holds a copy.
-                with suppress(OSError):
-                    end.shutdown(socket.SHUT_RDWR)
             end.close()
 
 
@@ -138,7 +141,7 @@ class StageKernel:
         return census.cpu_seconds([self.pid]), census.queued_seconds(self.pid)
 
     def check(self, patience: float) -> None:
-        if not self._stage.current:
+        if not self._stage.alive:
             raise died(os.EX_SOFTWARE)
 
     def kill(self) -> None:

@@ -75,6 +75,7 @@ class LocalExecutor:
         with suppress(GraderError, HostFault, OSError, RuntimeError):
             host, stages = self._start()
             host.prepare(preload=self._preload)
+            self._warmer.submit(import_module, "grader.execution.replay")
             if stage:
                 self._warmer.submit(self._set_stage, stages, _tidied(stage))
 
@@ -111,7 +112,6 @@ class LocalExecutor:
             return self._started
 
     def _set_stage(self, stages: Stages, stage: Stage) -> None:
-        import_module("grader.execution.replay")
         with stages.use(stage) as staged:
             staged.shared() if self._share else staged.store()
 

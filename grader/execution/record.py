@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grader.execution import wire
+from grader.model.paths import parse_path
 from grader.model.runs import Failure, Outcome, Run, Setting, Task
 from grader.model.values import Opaque, Value
 
@@ -57,7 +58,7 @@ class Record:
             case {"path": path, "cell": int(cell), "lookalike": str(other)} if path in self._watch:
                 found = self._lookalikes.setdefault(path, {})
                 if len(found) < wire.MAX_LOOKALIKES and len(other) < wire.MAX_MESSAGE and self._fits(weight):
-                    found[other] = _Held(Setting(cell=cell, value=value), weight)
+                    found[str(parse_path(other))] = _Held(Setting(cell=cell, value=value), weight)
             case {"path": path, "cell": int(cell)} if path in self._watch:
                 history = self._history.setdefault(path, [])
                 if not self._fits(weight, replacing=history[-1].weight if history else 0):
@@ -86,8 +87,8 @@ class Record:
         if len(history) > MAX_HISTORY:
             del history[_FIRST_KEPT]
         earlier = sum(held.weight for each in self._history.values() for held in each[:-1])
-        while earlier > _EARLIER_BYTES and len(history) > 1:
-            earlier -= history.pop(-2).weight
+        if earlier > _EARLIER_BYTES and len(history) > 1 and history[-2].weight > _SMALL_BYTES:
+            del history[-2]
 
     def run(self) -> Run:
         return Run(

@@ -23,6 +23,7 @@ class Replay:
     def __init__(self, stage: Stage, store: Store, work: Work, task: Task) -> None:
         self._limits, self._store, self._task = stage.limits, store, task
         self._files = store.beside(work.files, stage.limits.disk_mb * 2**20 // 2)
+        self._fenced = stage.fenced
         self._cells = work.notebook.code()
         self._setup = _setup_cells(self._cells, stage.setup)
         # They differ at most in white space, and a shared setup ran the handout's text.
@@ -59,7 +60,7 @@ class Replay:
         with launch(shareable) as (process, shared):
             seconds = self._seconds_left - (shared.seconds if shared else 0)
             with closing(Session(process, self._limits, seconds)) as session:
-                session.begin(self._store, self._files, self._task.watch)
+                session.begin(self._store, self._files, self._task.watch, fenced=self._fenced)
                 try:
                     self._run_cells(session, record, shared)
                     self._running = None

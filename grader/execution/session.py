@@ -38,7 +38,9 @@ class Session:
     def close(self) -> None:
         self._cells.close()
 
-    def begin(self, store: Store, files: Mapping[str, bytes], watch: Sequence[str]) -> None:
+    def begin(
+        self, store: Store, files: Mapping[str, bytes], watch: Sequence[str], *, fenced: bool = False
+    ) -> None:
         """No code of the notebook's has run yet, so whatever fails here is ours."""
         request = {
             "ask": "begin",
@@ -47,6 +49,7 @@ class Session:
             "stored": store.stored,
             "files": list(files),
             "watch": watch,
+            "fenced": fenced,
             "output_bytes": self._output_bytes,
         }
         try:

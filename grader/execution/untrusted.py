@@ -10,9 +10,6 @@ from grader.model.values import Array, Value, decode
 _MAX_LINE = 10**7
 _MAX_FORMATS = 10
 _MAX_TRACEBACK = 30
-# Any number of these can be made to share one hash, and a set of them then takes quadratic time.
-_COLLIDING = ("int", "complex")
-_MAX_COLLIDING = 2000
 
 
 def value(frame: wire.Frame) -> Value:
@@ -35,12 +32,12 @@ def _check_tree(tree: Any) -> None:
                 below += node
             elif isinstance(node, dict):
                 below += node.values()
-                colliding += any(kind in node for kind in _COLLIDING)
+                colliding += "int" in node or "complex" in node
                 if len(str(node.get("int", ""))) > wire.MAX_INT_BITS // 4 + 3:
                     raise ValueError("too large an integer")
             elif isinstance(node, int) and abs(node) >= 2**63:
                 raise ValueError("too large an integer")
-        if len(below) > 4 * wire.MAX_ITEMS or colliding > _MAX_COLLIDING:
+        if len(below) > wire.MAX_CONTAINERS or colliding > wire.MAX_COLLIDING:
             raise ValueError("too many items")
         if not (level := below):
             return

@@ -13,12 +13,14 @@ from typing import Any
 
 MAX_NUMBERS = 8_000_000
 """The numbers in the arrays of one value, such as 50,000 rows of 160 columns."""
-MAX_ITEMS = 200_000
+MAX_ITEMS = 100_000
 """The other parts of one value."""
-MAX_TEXT = 1_000_000
+MAX_TEXT = 250_000
 """The characters in the strings of one value."""
 MAX_DEPTH = 20
 MAX_INT_BITS = 4096
+MAX_COLLIDING = 2000
+"""Its huge integers and complex scalars. Any number of them can share a hash, which makes a set quadratic."""
 MAX_NAMES = 2000
 MAX_LOOKALIKES = 4
 MAX_REMARKS = 20
@@ -26,6 +28,8 @@ MAX_REMARKS = 20
 MAX_MESSAGE = 1000
 """The characters in an error's message, a name or a path."""
 MAX_JSON_BYTES = 8 * 2**20
+MAX_CONTAINERS = 500_000
+"""The opening brackets in one frame."""
 
 _MAX_BLOB_BYTES = 8 * MAX_NUMBERS
 _HEAD = struct.Struct("!II")
@@ -73,7 +77,7 @@ def read_frame(read: Callable[[int], bytes], *, trusted: bool) -> Frame:
     if trusted:
         return Frame(_from_json(text), blobs, length)
     containers = text.count("[") + text.count("{")
-    if containers > 4 * MAX_ITEMS:
+    if containers > MAX_CONTAINERS:
         raise ValueError("the frame has too many parts")
     return Frame(_parse(text), blobs, length + 64 * containers + 8 * text.count(","))
 

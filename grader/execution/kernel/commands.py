@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 _SKIPPED = re.compile(
     r"""(?:^|[;&|])\s*(?:sudo\s+)?["']?(?:\S*[/\\])?
-    (?: (?:pip[\d.]*|conda|mamba|micromamba|uv|apt|apt-get|brew|wget|curl|gdown|kaggle|jupyter|grader)(?:\.exe)?
+    (?: (?:pip[\d.]*|conda|mamba|micromamba|uv|apt|apt-get|brew|jupyter|grader)(?:\.exe)?
+      | wget|curl|gdown|kaggle
       | .*?\s-m\s+(?:pip|grader)
       | git\s+clone
     )(?:\s|$)""",

@@ -34,7 +34,7 @@ class Extractor:
         return {
             name: thing
             for name, thing in list(self._all.items())
-            if isinstance(name, str) and self._hidden.get(name, UNSET) is not thing
+            if isinstance(name, str) and name.isidentifier() and self._hidden.get(name, UNSET) is not thing
             if not (name.startswith("_") and _IPYTHONS_OWN.fullmatch(name))
         }
 

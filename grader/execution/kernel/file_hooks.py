@@ -61,27 +61,9 @@ def _hook_open(redirection: Redirection) -> None:
 
 
 def _hook_folders(redirection: Redirection) -> None:
-    def missing(path: Any) -> bool:
-        try:
-            _stat(path)
-        except OSError:
-            return True
-        return False
-
-    def to_list(path: Any) -> Any:
-        foreign = redirection.is_missing_folder(path) and missing(path)
-        return redirection.to_folder(path, missing=True) if foreign else path
-
-    for name in ("stat", "access"):
-        _hook(os, name, redirection.to_read)
-    for name in ("listdir", "scandir"):
-        _hook(os, name, to_list)
-    _hook(
-        os,
-        "chdir",
-        lambda path: redirection.to_folder(path, missing=missing(path) or not os.access(path, os.X_OK)),
-    )
-
+    for name in ("stat", "access", "listdir", "scandir"):
+        _hook(os, name, redirection.to_inspect)
+    _hook(os, "chdir", redirection.to_enter)
     remove, makedirs = os.remove, os.makedirs
 
     @wraps(remove)

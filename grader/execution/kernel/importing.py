@@ -2,26 +2,38 @@
 
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+Surrounding = Callable[[ModuleType], AbstractContextManager[None]]
+
+
+def around_import(names: Collection[str], surround: Surrounding) -> None:
+    sys.meta_path.insert(0, _Waiter(names, surround))
+
 
 def after_import(name: str, adjust: Callable[[Any], None]) -> None:
+    @contextmanager
+    def adjusting(module: ModuleType) -> Iterator[None]:
+        yield
+        adjust(module)
+
     if name in sys.modules:
         adjust(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _Waiter(name, adjust))
+        around_import([name], adjusting)
 
 
 class _Waiter:
-    def __init__(self, name: str, adjust: Callable[[Any], None]) -> None:
-        self._name, self._adjust = name, adjust
+    def __init__(self, names: Collection[str], surround: Surrounding) -> None:
+        self._names, self._surround = names, surround
         self._searching = False
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        if name != self._name or self._searching:
+        if name not in self._names or self._searching:
             return None
         self._searching = True
         try:
@@ -32,9 +44,9 @@ class _Waiter:
             return None
         execute = spec.loader.exec_module
 
-        def execute_and_adjust(module: ModuleType) -> None:
-            execute(module)
-            self._adjust(module)
+        def execute_surrounded(module: ModuleType) -> None:
+            with self._surround(module):
+                execute(module)
 
-        spec.loader.exec_module = execute_and_adjust  # type: ignore[method-assign]
+        spec.loader.exec_module = execute_surrounded  # type: ignore[method-assign]
         return spec

@@ -42,7 +42,12 @@ def _type_name(thing: Any) -> str:
 class _Conversion:
     def __init__(self, consume: bool) -> None:
         self._consume = consume
-        self._left = {"items": wire.MAX_ITEMS // 2, "numbers": wire.MAX_NUMBERS, "text": wire.MAX_TEXT // 2}
+        self._left = {
+            "items": wire.MAX_ITEMS,
+            "numbers": wire.MAX_NUMBERS,
+            "text": wire.MAX_TEXT,
+            "colliding": wire.MAX_COLLIDING,
+        }
 
     def of(self, thing: Any, depth: int) -> Value:
         if depth > wire.MAX_DEPTH:
@@ -72,10 +77,12 @@ class _Conversion:
             case Integral():
                 if int(thing).bit_length() > wire.MAX_INT_BITS:
                     raise _Unfit("it is too large")
+                self._spend("colliding", abs(int(thing)) >= 2**63)
                 return int(thing)
             case Real() | Decimal():
                 return float(thing)
             case complex():
+                self._spend("colliding", 1)
                 return complex(thing)
             case list() | tuple() | range() | deque() | MappingView():
                 return self._sequence(thing, depth)
@@ -156,9 +163,10 @@ class _Conversion:
         if kind in "fc" and array.itemsize > (8 if kind == "f" else 16):
             array = array.astype(float if kind == "f" else complex)
         if array.ndim == 0:
-            return array.item()  # type: ignore[no-any-return]
+            return self._known(array.item(), depth)
         self._spend("numbers", array.size * (2 if kind == "c" else 1))
         self._spend("items", 5 + len(labels or ()))
+        self._spend("text", sum(map(len, labels or ())))
         return Array.of(array.astype(array.dtype.newbyteorder("="), copy=False), labels)
 
     def _yielded(self, iterable: Iterable[Any], depth: int) -> Value:

@@ -2,13 +2,15 @@
 
 import io
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import numpy.random
 
 from grader.execution.kernel.cutoff import EarlierCutoff
-from grader.execution.kernel.importing import after_import
+from grader.execution.kernel.importing import after_import, around_import
 
 SEED = 0
 
@@ -18,12 +20,14 @@ _PRELOADED = (
     "sklearn.linear_model", "sklearn.metrics", "sklearn.model_selection", "sklearn.pipeline",
     "sklearn.preprocessing", "matplotlib.pyplot",
 )  # fmt: skip
+_INLINE = "module://matplotlib_inline.backend_inline"
 _entropy = random.Random(SEED)
 
 
 def adjust() -> None:
     # An unseeded `default_rng()` asks this function for its seed.
     numpy.random.bit_generator.randbits = _entropy.getrandbits  # type: ignore[attr-defined]
+    around_import({*_PRELOADED, *(name.partition(".")[0] for name in _PRELOADED)}, _seeds_kept)
     after_import("sklearn.linear_model._base", _restore_cutoff)
     after_import("matplotlib.pyplot", _keep_inline)
 
@@ -50,6 +54,16 @@ def preload(formatter: Any) -> None:
     formatter.format(pandas.read_csv(io.StringIO("a,b\n1.5,x\n")).describe())
 
 
+@contextmanager
+def _seeds_kept(_module: Any) -> Iterator[None]:
+    """Importing SciPy draws random numbers, which a kernel that finds it preloaded would not have drawn."""
+    plain, entropy, arrays = random.getstate(), _entropy.getstate(), numpy.random.get_state()
+    yield
+    random.setstate(plain)
+    _entropy.setstate(entropy)
+    numpy.random.set_state(arrays)
+
+
 def _restore_cutoff(module: Any) -> None:
     module.linalg = EarlierCutoff(module.linalg)
 
@@ -57,5 +71,4 @@ def _restore_cutoff(module: Any) -> None:
 def _keep_inline(pyplot: Any) -> None:
     """`matplotlib.use("TkAgg")` would fail without a screen."""
     switch = pyplot.switch_backend
-    inline = pyplot.rcParams._get("backend")
-    pyplot.switch_backend = lambda newbackend: switch(inline)
+    pyplot.switch_backend = lambda newbackend: switch(_INLINE)

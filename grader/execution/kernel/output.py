@@ -12,7 +12,7 @@ from grader.execution.kernel.channel import Channel
 _ALWAYS_SENT = frozenset({"status", "execute_reply", "error"})
 _SHOWN = frozenset({"stream", "display_data", "update_display_data", "execute_result", "clear_output"})
 _CELLS_THAT_MAY_FLOOD = 20
-_MAX_PRINTED = 500_000
+_MAX_PRINTED = 400_000
 
 
 class FramedSession(Session):
@@ -74,7 +74,7 @@ class FramedSession(Session):
             content = {**content, "data": data}
         text = wire.to_json({"msg_type": kind, "content": content})
         if kind in _SHOWN:
-            too_intricate = text.count(b"[") + text.count(b"{") > 4 * wire.MAX_ITEMS
+            too_intricate = text.count(b"[") + text.count(b"{") > wire.MAX_CONTAINERS
             if too_intricate or len(text) > min(self.allowance - self._spent, wire.MAX_JSON_BYTES):
                 return
             self._spent += len(text) + 400

@@ -7,8 +7,6 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-import psutil
-
 from grader.execution.kernel.boot import boot
 
 
@@ -37,6 +35,8 @@ def _obey(control: socket.socket) -> None:
             else:
                 signal.raise_signal(signal.SIGINT)
     try:
+        import psutil
+
         for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 child.kill()

@@ -11,10 +11,14 @@ from grader.execution.kernel.data import DataFiles
 from grader.execution.kernel.failures import repeatable
 from grader.execution.wire import MAX_REMARKS
 
-_ELSEWHERE = re.compile(
-    r"[A-Za-z]:[/\\]|/(content|Users|home|kaggle|gdrive|Volumes|mnt/[a-z])(/|$)|(\./)?g?drive/My ?Drive(/|$)"
+_OTHER_SYSTEM = re.compile(
+    r"[A-Za-z]:[/\\]|/(content|Users|kaggle|gdrive|Volumes)(/|$)|(\./)?g?drive/My ?Drive(/|$)"
 )
+_OTHER_HOME = re.compile(r"/(home|mnt/[a-z])/")
 _URL = re.compile(r"(https?|ftp|file)://", re.IGNORECASE)
+
+# Bound before they are hooked.
+_stat, _access = os.stat, os.access
 
 
 class Redirection:
@@ -45,7 +49,9 @@ class Redirection:
 
     def to_read(self, path: Any, packing: Packing | None = None) -> Any:
         text = _text(path)
-        if self._written and text and (written := self._written.get(self._absolute(text))):
+        written = self._written.get(self._absolute(text)) if self._written and text else None
+        # A download that failed leaves an empty file, which must not hide the data.
+        if written and not (self.means_data(text) and _is_empty(written)):
             return written
         if not self.means_data(text):
             return path
@@ -69,6 +75,17 @@ class Redirection:
             self._note(text)
         return self._written.setdefault(self._absolute(text), f"{self._home}{os.sep}{name}")
 
+    def to_inspect(self, path: Any) -> Any:
+        """Also takes a folder on another kind of computer, such as one in Drive, for the working folder."""
+        text = _text(path)
+        root = _OTHER_SYSTEM.match(text)
+        if root and "." not in last_part(text) and not _exists(root[0]):
+            return self.to_folder(path, missing=True)
+        return self.to_read(path)
+
+    def to_enter(self, path: Any) -> Any:
+        return self.to_folder(path, missing=not _exists(path))
+
     def to_folder(self, path: Any, *, missing: bool) -> Any:
         """`missing` says that no such folder can be entered here."""
         text = _text(path)
@@ -77,13 +94,9 @@ class Redirection:
         self._note(text)
         return self._home
 
-    def is_missing_folder(self, path: Any) -> bool:
-        """Whether a path that does not exist names a folder on the student's own computer."""
-        text = _text(path)
-        return self._is_elsewhere(text) and "." not in last_part(text)
-
     def _is_elsewhere(self, text: str) -> bool:
-        return bool(_ELSEWHERE.match(text)) and not text.startswith(self._home)
+        here = os.path.normcase(text).startswith(os.path.normcase(self._home))
+        return not here and bool(_OTHER_SYSTEM.match(text) or _OTHER_HOME.match(text))
 
     def _absolute(self, text: str) -> str:
         return os.path.abspath(text)  # noqa: PTH100 (resolving would follow the link to the data)
@@ -100,3 +113,11 @@ def _text(path: Any) -> str:
 
 def _name(text: str) -> str:
     return last_part(unquote(urlsplit(text).path) if _URL.match(text) else text)
+
+
+def _exists(folder: Any) -> bool:
+    return isinstance(folder, int) or _access(folder, os.X_OK)
+
+
+def _is_empty(file: str) -> bool:
+    return not _access(file, os.F_OK) or _stat(file).st_size == 0

@@ -1,5 +1,6 @@
 """The kernel: ipykernel's, answering on one socket from one thread, so that it can be forked once built."""
 
+import builtins
 import logging
 import mmap
 import re
@@ -16,18 +17,19 @@ from ipykernel.ipkernel import IPythonKernel
 from traitlets.config import Config
 
 from grader.execution import wire
-from grader.execution.kernel import file_hooks, libraries
+from grader.execution.kernel import fence, file_hooks, libraries
 from grader.execution.kernel.channel import Channel
 from grader.execution.kernel.colab import Colab
 from grader.execution.kernel.extraction import Extractor, Finding
 from grader.execution.kernel.failures import describe
 from grader.execution.kernel.output import FramedSession, PrintedStream
 from grader.execution.kernel.redirection import Redirection
-from grader.execution.kernel.shell import Compiler, Shell, cell_filename
+from grader.execution.kernel.shell import Shell, cell_filename
 from grader.model.base import digest_of
 from grader.model.values import decode, encode
 
 _BLANK_LINES = re.compile(r"(?:[^\S\n]*\n)*")
+_STREAMS = ("stdout", "stderr")
 _ROOM_TO_GO_ON = 64 * 2**20
 
 
@@ -36,6 +38,10 @@ class _Kernel(IPythonKernel):
         shell: Any = self.shell
         filename = cell_filename(shell.execution_count)
         await super().do_execute(code, silent, *args, **options)
+        for name in _STREAMS:
+            # A cell that printed to a file and closed it would otherwise silence, and break, all after it.
+            if getattr(getattr(sys, name), "closed", False):
+                setattr(sys, name, PrintedStream(self.session, name))  # type: ignore[arg-type]
         result = shell.last_execution_result
         error = result.error_in_exec if result.error_before_exec is None else result.error_before_exec
         reply = {"status": "ok", "missing": shell.missing_packages}
@@ -63,12 +69,13 @@ class Server:
             session=self._session,
             log=log,
             shell_class=Shell,
-            compiler_class=Compiler,
             _execute_sleep=0,
         )
         shell: Any = self._kernel.shell
         shell.redirection = self._redirection
         self.shell = shell
+        # ipykernel does this only while a cell runs, and functions are called after that.
+        builtins.input = self._kernel.raw_input
         file_hooks.install(self._redirection)
         Colab(lambda: self._redirection.handed_out).install()
         libraries.adjust()
@@ -129,8 +136,10 @@ class Server:
         self._extractor = Extractor(self.shell.user_ns, self.shell.user_ns_hidden, request["watch"])
         if not self._seeded:
             self._seeded = True
-            sys.stdout, sys.stderr = (PrintedStream(self._session, name) for name in ("stdout", "stderr"))
+            sys.stdout, sys.stderr = (PrintedStream(self._session, name) for name in _STREAMS)
             libraries.seed()
+        if request["fenced"]:
+            fence.install(self._redirection, Path(request["folder"]))
 
 
 def _write_beside(name: str, content: bytes) -> None:

@@ -30,7 +30,7 @@ def cell_filename(execution_count: int) -> str:
     return f"<In [{execution_count}]>"
 
 
-class Compiler(XCachingCompiler):
+class _Compiler(XCachingCompiler):
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
         return cell_filename(number)
 
@@ -41,6 +41,9 @@ class Shell(ZMQInteractiveShell):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.missing_packages: list[str] = []
+        self.compile = _Compiler()
+        # IPython's own store of bookmarks is in the warm process's folder, which a kernel cannot reach.
+        self.db = {}
         self.loop_runner = asyncio.run
         self.input_transformer_manager.cleanup_transforms.append(_without_transparent_magic)
         for name in _IDLE_MAGICS:

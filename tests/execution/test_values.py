@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+
+from grader.execution.record import MAX_HISTORY
+from grader.model.values import Opaque
+
+DESIGN = "X = [[1, i % 2, i % 3] for i in range(30_000)]"
+
+
+def history(result, path):
+    return [(setting.cell, setting.value) for setting in result.history[path]]
+
+
+def test_paths_reach_into_containers_and_attributes(answers):
+    code = (
+        "from types import SimpleNamespace\nanswers = {'Q1': [4, 5, 6]}\nmodel = SimpleNamespace(coef_=0.5)"
+    )
+    watch = "answers['Q1'][2] answers['Q1'][:2] model.coef_ answers['Q2'] model.other"
+    assert answers(code, watch=watch) == {
+        "answers['Q1'][2]": 6,
+        "answers['Q1'][:2]": [4, 5],
+        "model.coef_": 0.5,
+    }
+
+
+def test_history_holds_each_change_with_its_cell(run):
+    result = run("a = [1]", "b = a", "b.append(2)", "a = [1, 2]", "a = 3", "del a", watch="a")
+    assert history(result, "a") == [(1, [1]), (3, [1, 2]), (5, 3)]
+
+
+def test_history_is_bounded_and_keeps_the_first_and_the_last(run):
+    values = [value for _, value in history(run(*(f"a = {n}" for n in range(40)), watch="a"), "a")]
+    assert (len(values), values[0], values[-1]) == (MAX_HISTORY, 0, 39)
+
+
+@pytest.mark.parametrize("after", ["pass", "del X"])
+def test_a_change_to_one_entry_of_a_large_design_is_seen(run, after):
+    result = run(DESIGN, "pass", "X[7][1] = 9.5", "pass", after, watch="X")
+    (first, before), (second, changed) = history(result, "X")
+    assert (first, before.numpy()[7, 1], second, changed.numpy()[7, 1]) == (1, 1, 3, 9.5)
+
+
+def test_a_large_value_is_not_read_again_after_every_cell(run):
+    counting = "class Counting:\n    reads = 0\n    def __array__(self, *_, **__):\n"
+    counting += "        Counting.reads += 1\n        return np.ones(10**5)"
+    result = run(f"import numpy as np\n{counting}\nX = Counting()", *["pass"] * 10, watch="X Counting.reads")
+    assert result.last("Counting.reads").value == 2
+
+
+def test_several_full_size_designs_survive(answers):
+    code = "import numpy as np\nrng = np.random.default_rng(1)\n"
+    code += "".join(f"X{n} = rng.normal(size=(50_000, 18))\n" for n in range(6))
+    found = answers(code, watch=tuple(f"X{n}" for n in range(6)))
+    expected = np.random.default_rng(1).normal(size=(6, 50_000, 18))
+    assert all((found[f"X{n}"].numpy() == expected[n]).all() for n in range(6))
+
+
+def test_huge_answers_do_not_crowd_out_small_ones(answers):
+    code = "import numpy as np\na, b, c, d = (np.full(7_000_000, n + 0.5) for n in range(4))\nmse = 0.5"
+    found = answers(code, watch="a b c d mse")
+    assert isinstance(found["d"], Opaque)
+    assert found["mse"] == 0.5
+
+
+def test_watching_adds_no_name_and_no_key(run):
+    code = "from collections import defaultdict\nanswers = defaultdict(list)"
+    names = "seen = sorted(name for name in globals() if not name.startswith('_'))\nkeys = len(answers)"
+    result = run(code, names, watch="answers['Q1'] seen keys")
+    ipythons = ["In", "Out", "exit", "get_ipython", "quit"]
+    assert result.last("seen").value == sorted([*ipythons, "answers", "defaultdict"])
+    assert result.last("keys").value == 0
+    assert result.names == ("defaultdict", "answers", "seen", "keys")
+
+
+def test_values_leave_although_names_are_rebound_and_libraries_patched(answers):
+    code = "import json, numpy as np\na = np.array([1.5])\nnp.asarray = np.allclose = json.dumps = None"
+    found = answers(code, "list = np = print = len = type = open = 3\nb = [1]", watch="a b")
+    assert (found["a"].numpy().tolist(), found["b"]) == ([1.5], [1])
+
+
+def test_an_always_equal_object_is_opaque(answers):
+    code = "class Yes:\n    __eq__ = lambda *_: True\n    __float__ = lambda _: 1.0\na = Yes()"
+    assert answers(code, watch="a") == {"a": Opaque("Yes")}
+
+
+def test_a_value_that_hangs_when_read_costs_only_itself(run, monkeypatch):
+    monkeypatch.setattr("grader.execution.session._READING_SECONDS", 0.5)
+    code = "class Slow:\n    @property\n    def coef_(self):\n        while True: pass\nmodel = Slow()\na = 1"
+    result = run(code, "b = 2", watch="model.coef_ a b", cell_seconds=0.5)
+    assert result.last("model.coef_").value.reason == "reading it took too long"
+    assert (result.last("a").value, result.last("b").value, result.failures) == (1, 2, {})
+
+
+def test_names_and_keys_that_are_nearly_right_are_found(run):
+    cells = [
+        "thetaABV = 1\ntheta_abv2 = 2\nbanana = 3",
+        "answers = {'Q10': 4}",
+        "answers['q1'] = [5]",
+        "abv_mse = 6",
+    ]
+    watch = "theta_abv theta_abv2 answers['Q1'][0] answers['Q10'] mse_abv fvu"
+    found = run(*cells, watch=watch).lookalikes
+    assert {
+        path: {other: (it.cell, it.value) for other, it in near.items()} for path, near in found.items()
+    } == {
+        "theta_abv": {"thetaABV": (1, 1)},
+        "answers['Q1'][0]": {"answers['q1'][0]": (3, 5)},
+        "mse_abv": {"abv_mse": (4, 6)},
+    }
