@@ -119,16 +119,17 @@ def run(yard: Yard, private_paths: Iterable[Path], environment: dict[str, str]) 
     return proof
 
 
-def _files_in(folder: Path, seen: view.View) -> Iterator[Path]:
+def _files_in(folder: Path, shared: set[Path]) -> Iterator[Path]:
     """The private files below a folder, which leaves out a `.venv` that is meant to be read."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if Path(parent, name) not in seen.readable]
+        folders[:] = [name for name in folders if Path(parent, name) not in shared]
         files = (Path(parent, name) for name in names)
-        yield from (file for file in files if not file.is_symlink() and file not in seen.readable)
+        yield from (file for file in files if not file.is_symlink() and file not in shared)
 
 
 def _reading(builder: Builder) -> Iterator[Attempt]:
     by_permissions = not builder.layers.guards_paths
+    shared = {*builder.view.readable, builder.yard.path}
     home = {Path.home()} - {Path("/")} if by_permissions else ()
     for path in (*builder.view.private, builder.yard.private, *home):
         quoted = shlex.quote(str(path))
@@ -138,7 +139,7 @@ def _reading(builder: Builder) -> Iterator[Attempt]:
             mend = f"chmod go= {quoted}" if nearest == path else f"mkdir -p -m 700 {quoted}"
             yield Attempt(READING, "enter", str(nearest), f"a submission could enter {path}", mend)
             continue
-        files = _files_in(path, builder.view) if os.path.isdir(path) else [path]
+        files = _files_in(path, shared) if os.path.isdir(path) else [path]
         for file in itertools.islice(files, _FILES_PER_FOLDER):
             yield Attempt(
                 READING, "read", str(file), f"a submission could read {file}", f"chmod go= {quoted}"

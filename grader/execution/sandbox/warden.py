@@ -21,7 +21,7 @@ _ROUND_SECONDS = 0.05
 _ROUNDS_PER_LOOK_AT_MAPPINGS = 4
 _MOST_UNMEASURABLE_FILES = 2
 
-REMOVE = 'chmod -R u+rwx "$1"; rm -rf "$1"'
+REMOVE = 'rm -rf "$1" || { chmod -R u+rwx "$1"; rm -rf "$1"; }'
 """A shell script that removes a folder of any depth, whatever modes were left in it."""
 
 

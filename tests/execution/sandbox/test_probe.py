@@ -3,6 +3,7 @@
 import dataclasses
 import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,11 @@ def test_a_private_file_that_can_be_read_stops_grading_and_is_named(monkeypatch,
     monkeypatch.setattr(view.View, "hidden", [])
     with Sandbox([tmp_path]) as sandbox, pytest.raises(SandboxError, match=r"could read .*reference\.ipynb"):
         sandbox.box(Limits(), sandbox.data_folder())
+
+
+def test_a_private_folder_may_hold_the_temporary_folder(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert doctor.examine([tmp_path]).ok
 
 
 def test_limits_that_do_not_bind_are_noticed(monkeypatch):
