@@ -88,9 +88,9 @@ def _line(cell: int, line: int, notebook: Notebook) -> str:
 def _error(failure: Failure) -> str:
     if failure.kind == "exception":
         detail = ": ".join(filter(None, (failure.name, failure.message)))
-        return f" with {_shorten(detail, 240).rstrip('.')}."
+        return f" with {_sentence(detail)}"
     if failure.kind in ("syntax", "died", "limit") and failure.message:
-        return f": {_shorten(failure.message, 240).rstrip('.')}."
+        return f": {_sentence(failure.message)}"
     return "."
 
 
@@ -122,6 +122,11 @@ def _undefined(name: str, text: str, cell: int, notebook: Notebook, run: Run) ->
     if not hint and name not in run.names and notebook.cells[cell - 1].execution_count:
         hint = " If it worked for you, the cell that set it has since been changed or deleted."
     return Explanation("error", text + hint)
+
+
+def _sentence(text: str) -> str:
+    text = _shorten(text, 240)
+    return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
 def _shorten(text: str, most: int) -> str:
