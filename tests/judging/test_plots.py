@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from grader.judging.plots import plot_of
+from grader.assignment.loading import parse_spec
+from grader.execution.local import LocalExecutor
+from grader.judging.key import build_key
+from grader.judging.plots import fit_plot, plot_of
+from grader.judging.tasks import reference_task
+from grader.model.notebook import Notebook
+from grader.model.runs import Stage, Work
 
 RNG = np.random.default_rng(1)
 X, OTHER = RNG.uniform(2, 12, (2, 5000))
@@ -37,3 +43,33 @@ def test_several_features_are_not_drawn_as_a_line_over_one_of_them():
 def test_a_model_that_is_only_an_intercept_is_one_category():
     plot = plot_of(ONES[:, None], None, X, ONES * 2, ONES * 7)
     assert (plot.theirs, plot.right) == ((2,), (7,))
+
+
+SPEC = """
+title = "A line"
+[[question]]
+variable = "theta"
+kind = "coefficients"
+design = "X"
+target = "y"
+"""
+
+
+def test_a_students_coefficients_are_drawn_on_the_references_rows_and_no_answer_draws_nothing():
+    spec = parse_spec(SPEC, "assignment.toml")
+    reference = Notebook.of_code(
+        "import numpy as np\nX = np.array([[1.0, 0], [1, 1], [1, 2]])\ny = np.array([1.0, 4, 4])",
+        "theta = np.linalg.lstsq(X, y)[0]",
+    )
+    with LocalExecutor(jobs=1, sandbox=False) as executor:
+
+        def run(notebook, task):
+            return executor.run(Stage(), Work(notebook=notebook), task).run
+
+        solved = run(reference, reference_task(spec, reference, 0))
+        key = build_key(spec, solved, solved)
+        wrong, blank = (run(Notebook.of_code(code), key.task) for code in ("theta = [5, -1]", "pass"))
+    plot = fit_plot(key, "theta", wrong)
+    assert (plot.x, plot.theirs, plot.right) == ((0, 1, 2), (5, 4, 3), (1.5, 3, 4.5))
+    assert sorted(plot.points) == [(0, 1), (1, 4), (2, 4)]
+    assert fit_plot(key, "theta", blank) is None
