@@ -77,7 +77,7 @@ class Assessor:
         return (known for match, known in matches if match >= Match.ROUNDED)
 
     def _others(self, answer: Answer) -> Iterator[str]:
-        """The other questions that this answers. Only a value that draws change is more than a coincidence."""
+        """The other questions that this answers. A short constant would be a coincidence."""
         question, truth = self.entry.question, self.entry.hidden
         if question.matrix or question.inputs:
             return

@@ -18,6 +18,7 @@ from grader.model.judgement import Judged, Judgement, Verdict
 from grader.model.notebook import Notebook
 from grader.model.runs import Run
 
+_VERDICTS: dict[float, Verdict] = {1: "correct", 0: "wrong"}
 _TRIES = 8
 _TRIES_AT_A_CONSTANT = 2
 _MOST_LOOKED_AT = 50
@@ -97,7 +98,7 @@ def _unset(question: Question, run: Run) -> str:
 
 
 def _second_chance(entry: Entry, diagnosis: str, detail: str, tries: int) -> Finding:
-    """Credit for a right value that is not the answer, unless it could have come from trying values in turn."""
+    """Credit for a right value that is not the answer, unless values were tried in turn."""
     allowed = _TRIES if entry.public else _TRIES_AT_A_CONSTANT
     if entry.question.kind == "choice" or isinstance(entry.hidden.value, bool | str):
         allowed = 1
@@ -124,7 +125,7 @@ def _judgement(key: Key, marked: Marked, run: Run, notebook: Notebook) -> Judgem
     entry, question, finding = marked.entry, marked.entry.question, marked.finding
     answer = marked.answers[-1] if marked.answers else Answer(None)
     share = _share(key, question, finding)
-    verdict: Verdict = "missing" if finding.blank else {1.0: "correct", 0.0: "wrong"}.get(share, "partial")  # type: ignore[assignment]
+    verdict: Verdict = "missing" if finding.blank else _VERDICTS.get(share, "partial")
     feedback, diagnosis, cell, review = _feedback(finding), finding.diagnosis, answer.cell, finding.review
     unchecked = entry.form is not None and finding == Finding()
     if unchecked:

@@ -47,7 +47,9 @@ class Reference:
     def value(self) -> Value:
         value: Value = self.answer.value
         if isinstance(value, Opaque) or is_placeholder(value):
-            what = f"of type {value.type_name} {value.reason}".strip() if value else "None"
+            what = (
+                f"of type {value.type_name} {value.reason}".strip() if isinstance(value, Opaque) else "None"
+            )
             raise self.error(
                 f"the reference's `{self.question.variable}` is {what}, which cannot be compared. Name a "
                 "number, array or string, such as `model.coef_`, or set `kind`."

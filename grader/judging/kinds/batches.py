@@ -68,7 +68,7 @@ def _rows(parts: list[Floats] | list[Floats | None], arrays: list[Floats]) -> li
 
 
 def _in_order(cut: list[list[Row]], whole: list[Row]) -> bool:
-    """Whether the batches are consecutive runs of rows, even if they are shuffled within or among themselves."""
+    """Whether the batches are consecutive runs of rows, in any order within or among themselves."""
     size = max(map(len, cut), default=0)
     if not 1 < size < len(whole) - 1:
         return [row for batch in cut for row in batch] == whole

@@ -44,10 +44,11 @@ def allowance(question: Question, truth: Truth, given: float, expected: float) -
 
 def carried(entry: Entry, kind: str, answer: Answer, marked: Mapping[str, Marked]) -> Finding | None:
     given = number(answer.value)
-    if given is None or entry.question.of not in marked or entry.hidden.problem is None:
+    model = marked.get(entry.question.of or "")
+    if given is None or model is None or entry.hidden.problem is None:
         return None
     measure = MEASURES[kind]
-    sources = [*_from_model(entry, kind, answer, marked[entry.question.of]), *_from_metrics(entry, marked)]
+    sources = [*_from_model(entry, kind, answer, model), *_from_metrics(entry, marked)]
     for source in sources:
         public = measure.accepted(source.public) if source.public else None
         for index, value in enumerate(measure.accepted(source.hidden)):

@@ -193,7 +193,8 @@ def _studied(
         return truth.model_copy(update={"also": (exact,), "mistakes": mistakes})
     if not question.iterative:
         reference.warn(
-            f"`{question.variable}` is not the least-squares fit of `{question.target}` on `{question.design}`, "
-            "so only its value is compared. Check those two, or set `iterative` if an optimiser found it."
+            f"`{question.variable}` is not the least-squares fit of `{question.target}` on "
+            f"`{question.design}`, so only its value is compared. Check those two, or set `iterative` if an "
+            "optimiser found it."
         )
     return truth.model_copy(update={"other_rows": ()})

@@ -28,13 +28,13 @@ class Fit(Kind):
         if len(stated) != design.shape[1]:
             raise reference.error(
                 f"`{question.variable}` has {len(stated)} coefficients, and `{question.design}` has "
-                f"{design.shape[1]} columns. A fit needs one for each, so give the intercept a column of ones."
+                f"{design.shape[1]} columns. A fit needs one for each, the intercept too."
             )
         problem = Problem.of(design, target.ravel())
         fit = problem.regression
         if not _predicts(question, fit, stated, fit.x @ fit.best):
             raise reference.error(
-                f"`{question.variable}` is inaccurate, or is not the least-squares fit of `{question.target}` on "
+                f"`{question.variable}` is not an accurate least-squares fit of `{question.target}` on "
                 f"`{question.design}`. Scale the columns before solving, or use kind `coefficients`."
             )
         return Truth(
@@ -116,7 +116,7 @@ def own_coefficients(answer: Answer) -> Floats | None:
 
 
 def own_predictions(answer: Answer) -> Floats | None:
-    """What the student's coefficients predict from their matrix, with or without a column for the intercept."""
+    """What the student's coefficients predict from their matrix, which may lack the column of ones."""
     given = own_coefficients(answer)
     if answer.matrix is None or given is None:
         return None

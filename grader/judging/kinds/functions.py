@@ -44,8 +44,8 @@ class Function(Kind):
         truth = Truth(value=[outcome.value for outcome in outcomes], cases=cases)
         if all(map(is_placeholder, truth.value)) or not self.would_pass(question, truth, truth.value):
             raise reference.error(
-                f"what `{question.variable}` returns cannot be judged by {question.judged_by}. It must be finite "
-                "numbers, arrays or text, or containers of them, and have that property itself."
+                f"what `{question.variable}` returns cannot be judged by {question.judged_by}. It must "
+                "be finite numbers, arrays or text, or containers of them, and have that property itself."
             )
         return truth
 

@@ -1,4 +1,4 @@
-"""The metrics, each with its conventions and mistakes, as formulas. What is not known is NaN, and stays so."""
+"""The metrics, each with its conventions and mistakes. What is not known is NaN, and stays so."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -65,9 +65,10 @@ class Metric(Kind):
     ) -> None:
         question = reference.question
         like = [name for name, value in mistakes if self.would_pass(question, truth, value)]
+        hint = f" (it looks like {like[0]})" if like else ""
         reference.warn(
             f"the reference's `{question.variable}` is {truth.value:.6g}, but the {question.kind} of "
-            f"`{question.of or question.predictions}` is {right:.6g}{f' (it looks like {like[0]})' if like else ''}. "
+            f"`{question.of or question.predictions}` is {right:.6g}{hint}. "
             "Only the reference's value is accepted. Mend it or `kind`; for held-out rows, give `design` and "
             "`target`."
         )

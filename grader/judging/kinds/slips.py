@@ -38,7 +38,7 @@ def _intercept_left_out(fit: Regression, design: Floats, target: Floats) -> Iter
 def _shifted(fit: Regression, origins: Floats, units: Floats) -> Floats:
     """The coefficients for the features `(x - origins) / units`."""
     assert fit.intercept is not None
-    model = fit.best * units
+    model: Floats = fit.best * units
     level = fit.mean(fit.x[:, fit.intercept])
     model[fit.intercept] = fit.best[fit.intercept] + (origins @ (fit.best * _is_slope(fit))) / level
     return model
@@ -79,14 +79,15 @@ def _integer_overflow(fit: Regression, design: Floats, target: Floats) -> Iterat
     for moment in moments:
         yield np.linalg.pinv(gram) @ moment
         if np.linalg.slogdet(gram).sign:
-            yield np.linalg.solve(gram, moment)
+            yield np.asarray(np.linalg.solve(gram, moment))
 
 
 def _pinv_cutoff(fit: Regression, design: Floats, target: Floats) -> Iterator[Floats]:
     gram = design.T @ design
     if np.isfinite(gram).all():
         yield np.linalg.pinv(gram) @ (design.T @ target)
-        yield np.linalg.lstsq(fit.x, fit.y, rcond=np.finfo(np.float64).eps * max(design.shape))[0]
+        cutoff = np.finfo(np.float64).eps * max(design.shape)
+        yield np.asarray(np.linalg.lstsq(fit.x, fit.y, rcond=cutoff)[0])
 
 
 _SLIPS: dict[str, Slip] = {

@@ -1,0 +1,95 @@
+"""Keys and runs made from values, for tests of the judge that need no kernel."""
+
+import numpy as np
+
+from grader.assignment.spec import Spec
+from grader.judging.judge import judge
+from grader.judging.key import Key, build_key
+from grader.model.notebook import Notebook
+from grader.model.runs import Run, Setting
+from grader.model.values import Array
+
+EMPTY = Notebook(cells=())
+
+
+def inert(value):
+    if isinstance(value, np.ndarray):
+        return Array.of(np.asarray(value))
+    if isinstance(value, np.generic):
+        return value.item()
+    return type(value)(map(inert, value)) if isinstance(value, list | tuple) else value
+
+
+def settings(*values):
+    return tuple(Setting(cell=cell, value=inert(value)) for cell, value in enumerate(values, start=1))
+
+
+def run_of(**variables):
+    return Run(history={name: settings(value) for name, value in variables.items()}, names=tuple(variables))
+
+
+def spec_of(*questions, **fields):
+    return Spec(title="Test", question=questions, **fields)
+
+
+def key_of(questions, hidden, public=None, **fields):
+    """It goes through its stored form, as every real key does."""
+    hidden = run_of(**hidden)
+    key = build_key(spec_of(*questions, **fields), hidden, run_of(**public) if public else hidden)
+    return Key.unpack(*key.pack())
+
+
+def verdicts(key, run=None, **variables):
+    return {q.id: q for q in judge(key, run or run_of(**variables), EMPTY).questions}
+
+
+def lstsq(design, target):
+    return np.linalg.lstsq(design, target, rcond=None)[0]
+
+
+def with_ones(*features):
+    return np.column_stack([np.ones(len(features[0])), *features])
+
+
+rng = np.random.default_rng(0)
+ROWS = 3000
+ABV = rng.uniform(3, 12, ROWS)
+AGE = rng.integers(6e8, 2.5e9, ROWS)
+FEMALE = rng.random(ROWS) < 0.3
+MONTH = rng.integers(0, 12, ROWS)
+ONEHOT = np.eye(12)[MONTH]
+X, X_AGE, X_FEMALE, X_MONTH = with_ones(ABV), with_ones(AGE), with_ones(FEMALE), with_ones(ONEHOT[:, 1:])
+
+
+def solved(gain, noise):
+    signal = 0.06 * ABV - 1.6e-10 * AGE + 0.2 * FEMALE + 0.1 * np.cos(MONTH / 2)
+    y = 3.4 + gain * signal + noise * rng.normal(size=ROWS)
+    theta, theta_month = lstsq(X, y), lstsq(X_MONTH, y)
+    mse = np.mean((y - X @ theta) ** 2)
+    return {
+        "y": y, "X": X, "X_age": X_AGE, "X_female": X_FEMALE, "X_month": X_MONTH,
+        "theta": theta, "theta_age": np.polyfit(AGE, y, 1)[::-1], "theta_female": lstsq(X_FEMALE, y),
+        "theta_month": theta_month, "mse": mse, "fvu": mse / y.var(), "loss": mse,
+        "loglik": -ROWS / 2 * (np.log(2 * np.pi * mse) + 1),
+        "mse_month": np.mean((y - X_MONTH @ theta_month) ** 2), "dim": 11, "linear": "AC", "rows": 2917,
+    }  # fmt: skip
+
+
+HIDDEN, PUBLIC = solved(1.3, 0.8), solved(1, 0.7)
+QUESTIONS = [
+    {"variable": "theta", "kind": "coefficients", "design": "X", "target": "y"},
+    {"variable": "theta_age", "kind": "coefficients", "design": "X_age", "target": "y"},
+    {"variable": "theta_female", "kind": "coefficients", "design": "X_female", "target": "y"},
+    {"variable": "theta_month", "kind": "fit", "matrix": "X_month", "design": "X_month", "target": "y"},
+    *({"variable": kind, "kind": kind, "of": "theta"} for kind in ("mse", "fvu", "loglik", "loss")),
+    {"variable": "mse_month", "kind": "mse", "of": "theta_month"},
+    {"variable": "dim", "kind": "onehot_dim"},
+    {"variable": "rows", "kind": "count"},
+    {"variable": "linear", "kind": "choice", "options": ["A", "B", "C"]},
+]
+KEY = key_of(QUESTIONS, HIDDEN, PUBLIC)
+
+
+def marked(question, key=KEY, **changes):
+    """One question's judgement in a submission that is right but for these changes."""
+    return verdicts(key, **HIDDEN | changes)[question]
