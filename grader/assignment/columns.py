@@ -105,9 +105,9 @@ def _row(content: bytes, position: int, separator: bytes) -> tuple[list[str], in
 
 def _in_table(content: bytes, start: int, target: str) -> Cells:
     header, body, separator = _header(content, start, target)
-    if header.count(target) > 1:
+    index, *namesakes = _columns_named(target, header)
+    if namesakes:
         raise SpecError(f"two columns are named `{target}`. Rename one of them.")
-    index = header.index(target)
     first, _ = _row(content, body, separator)
     # R leaves the row names out of the header.
     if len(first) == len(header) + 1 and first[-1] and header[0]:
@@ -134,12 +134,18 @@ def _header(content: bytes, start: int, target: str) -> tuple[list[str], int, by
             fields, position = _row(content, begin, separator)
             if not _is_split_otherwise(content, begin, position, separator, _SEPARATORS[:rarity]):
                 words = sum(bool(re.search(r"[^\W\d]", name)) for name in fields)
-                rank = (target in fields, separator != b" " and words > 1, words)
+                rank = (bool(_columns_named(target, fields)), separator != b" " and words > 1, words)
                 candidates.append((rank, fields, position, separator))
     _, fields, position, separator = max(candidates, key=lambda candidate: candidate[0])
-    if target not in fields:
+    if not _columns_named(target, fields):
         raise _no_such_column(target, fields)
     return fields, position, separator
+
+
+def _columns_named(target: str, header: list[str]) -> list[int]:
+    """In another letter case only if there is none in this one."""
+    exact = [index for index, name in enumerate(header) if name == target]
+    return exact or [index for index, name in enumerate(header) if name.casefold() == target.casefold()]
 
 
 def _is_split_otherwise(

@@ -41,7 +41,7 @@ class Target:
         numbers = _without_missing_codes(_numbers(counts, cells.separator))
         spelling = {numbers[text]: text for text, _ in reversed(counts.most_common()) if text in numbers}
         if len(spelling) < 2:
-            example = f" (such as `{texts[0][:40].decode(errors='replace')}`)" if texts else ""
+            example = f" (such as `{texts[0][:40].decode(errors='replace')}`)" if texts and texts[0] else ""
             raise SpecError(
                 f"a draw needs at least two different numbers in `{name}`, and its values{example} are not. "
                 "Name another column, or leave `target` out to grade on the file as it is."

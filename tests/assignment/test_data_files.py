@@ -29,6 +29,8 @@ def drawn(data, seed=1):
 LAYOUTS = {
     "commas": ("x,y,z\n", "1,@,3\n", "{}"),
     "first column, BOM, CRLF": ("\ufeffy,x\r\n", "@,1\r\n", "{}"),
+    "another letter case": ("X,Y\n", "1,@\n", "{}"),
+    "both letter cases": ("Y,y\n", "1,@\n", "{}"),
     "old Mac line ends": ("x,y\r", "1,@\r", "{}"),
     "semicolons and decimal commas": ('"x, net";"y"\n', "1,5;@\n", "{}|,"),
     "quoted decimal commas": ("x,y\n", '"1,5",@\n', '"{}"|,'),
@@ -106,7 +108,7 @@ def test_bytes_that_are_not_utf8_pass_through(dataset_of):
 @pytest.mark.parametrize(
     ("content", "target", "complaint"),
     [
-        ("x;Rating\n1;2\n", "rating", "Did you mean `Rating`"),
+        ("x;Ratings\n1;2\n", "rating", "Did you mean `Ratings`"),
         ("Sales report\nwidth,height\n1,2\n", "y", "It has `width`, `height`"),
         ("price, net;area\n1,5;20\n2,5;30\n", "price", "not one of its columns"),
         ("price net,area\n1,20\n2,30\n", "price", "not one of its columns"),

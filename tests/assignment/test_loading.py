@@ -64,8 +64,8 @@ def test_a_missing_doubled_or_broken_reference_is_named(make_course):
 def test_a_misnamed_data_file_or_target_gets_a_suggestion(make_course):
     with pytest.raises(SpecError, match=r"assignment\.toml, \[data\].*Did you mean `Data\.csv`"):
         load_assignment(make_course(WITH_DATA.format("data.csv", ""), files={"Data.csv": TABLE}))
-    assignment = load_assignment(make_course(WITH_DATA.format("d.csv", ""), files={"d.csv": "x,Y\n1,2\n"}))
-    with pytest.raises(SpecError, match=r"assignment\.toml.*d\.csv.*Did you mean `Y`"):
+    assignment = load_assignment(make_course(WITH_DATA.format("d.csv", ""), files={"d.csv": "x,ys\n1,2\n"}))
+    with pytest.raises(SpecError, match=r"assignment\.toml.*d\.csv.*Did you mean `ys`"):
         assignment.data.draw(1, 0)
 
 
