@@ -35,7 +35,7 @@ class CellRunner:
         self._loop = asyncio.Runner()
         self._kernel = _KernelClient(connection, output_bytes)
         # The connection keeps the time, and a cell without metadata has no tags to obey.
-        self._client = NotebookClient(
+        self._client = _NotebookClient(
             NotebookNode(cells=[None]), timeout=None, allow_errors=True, record_timing=False, log=_SILENT
         )
         self._client.kc = self._kernel  # type: ignore[assignment]
@@ -54,6 +54,15 @@ class CellRunner:
 
     def close(self) -> None:
         self._loop.close()
+
+
+class _NotebookClient(NotebookClient):
+    def output(self, outs: list[NotebookNode], msg: dict[str, Any], *_: Any, **__: Any) -> None:
+        """Each message was rebuilt from checked parts, and validating it again takes longer than a cell."""
+        if self.clear_before_next_output:
+            self.clear_before_next_output = False
+            outs.clear()
+        outs.append(NotebookNode(output_type=msg["msg_type"], **msg["content"]))
 
 
 class _KernelClient:

@@ -88,6 +88,11 @@ class LocalExecutor:
             return future.result()
         except CancelledError as error:
             raise _stopped() from error
+        except GraderError:
+            raise
+        except Exception as error:
+            # Even a bug of ours must cost no more than one submission's result.
+            raise ExecutionError(f"The grader failed while running a notebook: {error!r}") from error
 
     def close(self) -> None:
         with self._lock:

@@ -6,7 +6,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nbformat.v4 import output_from_msg
+from nbformat.v4 import new_output
 
 from grader.execution import untrusted, wire
 from grader.model.base import digest_of
@@ -84,7 +84,7 @@ def test_any_tree_is_refused_or_can_be_stored(tree):
 def test_any_output_that_is_kept_is_valid_nbformat(data, count):
     content = {"data": {"text/plain": "x", "application/json": data}, "execution_count": count}
     kind, kept, _ = untrusted.output(received({"msg_type": "execute_result", "content": content}).body)
-    assert output_from_msg({"header": {"msg_type": kind}, "content": kept})["data"]["text/plain"] == "x"
+    assert new_output(kind, **kept)["data"]["text/plain"] == "x"
 
 
 def test_one_blob_cannot_stand_for_more_numbers_than_a_value_may_hold():

@@ -41,6 +41,12 @@ def _hook(owner: Any, name: str, locate: Callable[[Any], Any]) -> None:
             args = (locate(args[0]), *args[1:])
         return original(*args, **options)
 
+    replace(owner, name, hooked)
+
+
+def replace(owner: Any, name: str, hooked: Callable[..., Any]) -> None:
+    """Libraries look a function of `os` up in these sets to learn what it can do."""
+    original = getattr(owner, name)
     setattr(owner, name, hooked)
     for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
         if original in supported:

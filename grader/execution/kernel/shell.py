@@ -41,6 +41,7 @@ class Shell(ZMQInteractiveShell):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.missing_packages: list[str] = []
+        self._transformed: tuple[str, str] | None = None
         self.compile = _Compiler()
         # IPython's own store of bookmarks is in the warm process's folder, which a kernel cannot reach.
         self.db = {}
@@ -53,6 +54,14 @@ class Shell(ZMQInteractiveShell):
         super().init_user_ns()
         # IPython's own `open` is bound to the one from before redirection.
         self.user_ns.pop("open", None)
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """ipykernel asks for each cell, and IPython asks again straight afterwards."""
+        last, self._transformed = self._transformed, None
+        if last and last[0] == raw_cell:
+            return last[1]
+        self._transformed = (raw_cell, super().transform_cell(raw_cell))
+        return self._transformed[1]
 
     def ask_exit(self) -> None:
         raise SystemExit

@@ -61,6 +61,12 @@ def test_without_preloading_the_libraries_act_the_same(execute):
         assert execute(*cells, watch="a b", on=cold).run == execute(*cells, watch="a b").run
 
 
+def test_outputs_come_in_order_and_can_be_cleared(execute):
+    clearing = "from IPython.display import clear_output\nprint('gone')\nclear_output(wait=True)"
+    outputs = execute(f"{clearing}\nprint('a')\ndisplay('b')\nprint('c')\n4").transcript.outputs[1]
+    assert [it.get("text") or it["data"]["text/plain"] for it in outputs] == ["a\n", "'b'", "c\n", "4"]
+
+
 def test_shell_commands_run_and_show_their_output(execute):
     execution = execute("!echo hello", "lines = !echo there", watch="lines")
     assert execution.transcript.outputs[1][0]["text"] == "hello\n"
