@@ -4,7 +4,7 @@ import numpy as np
 
 from grader.assignment.questions import Question
 from grader.errors import did_you_mean
-from grader.judging.answers import answers_to, given, lookalike_answers
+from grader.judging.answers import answers_to, function_lost, given, lookalike_answers
 from grader.judging.assessing import Assessor
 from grader.judging.causes import first_cause, notebook_remarks
 from grader.judging.diagnoses import DIAGNOSES, Finding
@@ -48,12 +48,16 @@ def judge(key: Key, run: Run, notebook: Notebook) -> Judged:
 def _mark(assessor: Assessor, key: Key, run: Run) -> Marked:
     entry = assessor.entry
     answers = answers_to(entry.question, run)
+    if entry.question.inputs and (cell := function_lost(entry.question, run)):
+        # It is gone by the time that functions are called, so a person has to judge it.
+        detail = f"Cell {cell} gives `{entry.question.variable}` a value that cannot be called."
+        return Marked(entry, (Answer(None, cell),), Finding(detail=detail, review=True))
     if not answers:
         return _unanswered(assessor, key, run)
     if entry.form:
         return Marked(entry, answers, wrong_form(entry.question, entry.form, answers[-1]) or Finding())
     finding = assessor.assess(answers[-1])
-    if finding.right or finding.diagnosis == "carried_error":
+    if finding.right or finding.diagnosis in ("carried_error", "pasted"):
         return Marked(entry, answers, finding)
     for earlier in reversed(answers[-_MOST_LOOKED_AT:-1]):
         if assessor.passes(earlier):

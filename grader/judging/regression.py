@@ -16,7 +16,7 @@ from grader.judging.numeric import Floats
 def compress(*blocks: Floats) -> Floats:
     """Short columns whose inner products are the means of the products of the given ones."""
     stacked = np.column_stack(blocks)
-    return np.asarray(np.linalg.qr(stacked, mode="r")) / math.sqrt(len(stacked))
+    return np.asarray(np.linalg.qr(stacked, mode="r"), dtype=np.float64) / math.sqrt(len(stacked))
 
 
 def norm(column: Floats) -> float:

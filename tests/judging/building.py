@@ -1,15 +1,29 @@
 """Keys and runs made from values, for tests of the judge that need no kernel."""
 
 import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 
 from grader.assignment.spec import Spec
 from grader.judging.judge import judge
 from grader.judging.key import Key, build_key
 from grader.model.notebook import Notebook
 from grader.model.runs import Run, Setting
-from grader.model.values import Array
+from grader.model.values import Array, Opaque
 
 EMPTY = Notebook(cells=())
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.complex_numbers() | st.text(max_size=3)
+SHAPES = arrays.array_shapes(min_dims=1, max_dims=3, min_side=0, max_side=3)
+ODD = st.recursive(
+    SCALARS
+    | st.sampled_from([10**400, 1e308, 5e-324, Opaque("Thing"), [1e308] * 12, [1e-320, 1e308]])
+    | arrays.arrays(st.sampled_from(["f8", "f4", "i8", "?", "c16"]), SHAPES).map(Array.of)
+    | st.frozensets(SCALARS, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.tuples(inner, inner) | st.dictionaries(SCALARS, inner, max_size=2)
+    ),
+    max_leaves=5,
+)
 
 
 def inert(value):

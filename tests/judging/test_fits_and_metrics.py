@@ -121,3 +121,10 @@ def test_the_training_error_is_not_the_test_error():
 def test_the_author_hears_of_a_metric_that_is_not_its_kind():
     (warning,) = key_of([QUESTIONS[0], QUESTIONS[4]], HIDDEN | {"mse": MSE**0.5}).warnings
     assert "question 2" in warning and "rmse_for_mse" in warning
+
+
+def test_right_slopes_do_not_excuse_an_error_computed_without_the_intercept():
+    slope = HIDDEN["theta"][1:]
+    key = key_of([QUESTIONS[0], QUESTIONS[4]], HIDDEN | {"X": ABV, "theta": slope})
+    assert marked("mse", key, theta=slope).score == 1
+    assert marked("mse", key, theta=slope, mse=np.mean((Y - ABV * slope) ** 2)).score == 0

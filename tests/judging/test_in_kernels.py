@@ -1,13 +1,14 @@
 """What needs code to run: probes made from the reference, and functions."""
 
 import pytest
+from hypothesis import given
 
 from grader.execution.local import LocalExecutor
 from grader.judging.key import build_key
 from grader.judging.tasks import reference_task
 from grader.model.notebook import Notebook
-from grader.model.runs import Stage, Work
-from tests.judging.building import spec_of, verdicts
+from grader.model.runs import Outcome, Run, Stage, Work
+from tests.judging.building import ODD, spec_of, verdicts
 
 SETUP = """
 import numpy as np
@@ -62,7 +63,11 @@ SPEC = spec_of(
 @pytest.fixture(scope="module")
 def run():
     with LocalExecutor(jobs=1, sandbox=False, preload=False) as executor:
-        yield lambda code, task: executor.run(Stage(), Work(notebook=Notebook.of_code(SETUP, code)), task).run
+        yield (
+            lambda code, task, *more: (
+                executor.run(Stage(), Work(notebook=Notebook.of_code(SETUP, code, *more)), task).run
+            )
+        )
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +121,15 @@ def batches(X, y, size):
 def test_functions_are_judged_by_value_or_by_property(run, key, code, question, diagnosis):
     judgement = verdicts(key, run(code, key.task))[question]
     assert (judgement.diagnosis, judgement.score == 1) == (diagnosis, diagnosis is None)
+
+
+def test_a_function_that_a_later_cell_replaced_goes_to_a_person(run, key):
+    judgement = verdicts(key, run("def mse(y, p): return 1.0", key.task, "mse = mse(1, 2)"))["mse"]
+    assert (judgement.cell, judgement.needs_review) == (3, True)
+
+
+@pytest.mark.filterwarnings("error")
+@given(value=ODD)
+def test_no_odd_result_passes_or_makes_the_judge_raise(key, value):
+    calls = {name: (Outcome(value=value),) * len(call.cases) for name, call in key.task.calls.items()}
+    assert "correct" not in {q.verdict for q in verdicts(key, Run(calls=calls)).values()}

@@ -1,36 +1,25 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as arrays
 from pydantic import ValidationError
 
 from grader.assignment.questions import Question
 from grader.errors import SpecError
+from grader.judging.diagnoses import DIAGNOSES
 from grader.judging.judge import judge
 from grader.judging.key import Key, build_key
 from grader.judging.practice import for_handout
 from grader.model.notebook import Cell, Notebook
 from grader.model.runs import Failure, Run, Setting
-from grader.model.values import Array, Opaque
+from grader.model.values import Array
 from tests.judging import building
-from tests.judging.building import HIDDEN, KEY, QUESTIONS, key_of, marked, run_of, spec_of, verdicts
+from tests.judging.building import HIDDEN, KEY, ODD, QUESTIONS, key_of, marked, run_of, spec_of, verdicts
 
 HANDOUT_KEY = Key.unpack(*for_handout(KEY).pack())
 PLAIN = {"number": 2.5, "array": np.eye(2), "set": frozenset({"a", 1}), "dict": {"a": [1.5]}, "text": "Hi"}
 PLAIN_KEY = key_of([{"variable": name} for name in PLAIN], PLAIN)
-SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.complex_numbers() | st.text(max_size=3)
-SHAPES = arrays.array_shapes(min_dims=1, max_dims=3, min_side=0, max_side=3)
-ODD = st.recursive(
-    SCALARS
-    | st.sampled_from([10**400, 1e308, 5e-324, Opaque("Thing"), [1e308] * 12, [1e-320, 1e308]])
-    | arrays.arrays(st.sampled_from(["f8", "f4", "i8", "?", "c16"]), SHAPES).map(Array.of)
-    | st.frozensets(SCALARS, max_size=3),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.tuples(inner, inner) | st.dictionaries(SCALARS, inner, max_size=2)
-    ),
-    max_leaves=5,
-)
 
 
 @pytest.mark.filterwarnings("error")
@@ -161,3 +150,16 @@ def test_a_written_answer_is_found_wherever_it_was_typed(cells, text):
     assert (judgement.value, judgement.verdict, judgement.score) == (
         (text, "manual", None) if text else (None, "missing", 0)
     )
+
+
+def test_choices_need_no_list_of_options():
+    key = key_of(
+        [{"variable": name, "kind": "choice"} for name in "ab"], {"a": "AC", "b": ["ridge", "lasso"]}
+    )
+    assert {q.score for q in verdicts(key, a=["c", "a"], b="Lasso, ridge").values()} == {1}
+    assert {q.score for q in verdicts(key, a="AB", b="ridge").values()} == {0}
+
+
+def test_the_manual_lists_every_diagnosis_with_its_credit():
+    manual = (Path(__file__).parents[2] / "docs" / "judging.md").read_text("utf-8")
+    assert [name for name, row in DIAGNOSES.items() if f"| `{name}` | {row.credit:g} |" not in manual] == []

@@ -106,7 +106,7 @@ def _reference_errors(
     if truth.problem is None:
         return
     problems = [truth.problem, *(truth.other_rows if earlier.finding.diagnosis == "wrong_rows" else ())]
-    for coefficients in _readings(model, earlier.entry.hidden, truth.problem.regression.width):
+    for coefficients in _readings(model, earlier, truth.problem.regression.width):
         for problem in problems:
             errors = Errors.of_model(problem.regression, coefficients)
             if kind == "mae" and problem.design is not None:
@@ -115,7 +115,8 @@ def _reference_errors(
             yield errors
 
 
-def _readings(model: Answer, of: Truth, width: int) -> Iterator[Floats]:
+def _readings(model: Answer, earlier: Marked, width: int) -> Iterator[Floats]:
+    of = earlier.entry.hidden
     given = given_coefficients(model, of)
     if given is None or given.ndim != 1:
         return
@@ -126,8 +127,9 @@ def _readings(model: Answer, of: Truth, width: int) -> Iterator[Floats]:
     if len(given) == len(of.picks):
         yield embedded(given, of)
     if intercept is not None and len(given) == width - 1:
-        yield np.insert(given, intercept, 0)
-        if intercept not in of.picks:
+        if intercept in of.picks or earlier.finding.diagnosis == "no_intercept":
+            yield np.insert(given, intercept, 0)
+        else:
             # Asked for the slopes alone, the student still had an intercept: the one that goes with them.
             fit, slopes = of.problem.regression, np.insert(given, intercept, 0)
             yield np.insert(

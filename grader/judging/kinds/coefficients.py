@@ -48,17 +48,27 @@ class Coefficients(Kind):
         if given is None or expected is None or given.shape != expected.shape:
             return Match.NO
         fit = truth.problem.regression if truth.problem else None
-        units = _units(fit)[list(truth.picks)] if fit and len(truth.picks) == len(given) else None
+        units = _units(fit)[list(truth.picks)] if fit and given.shape == (len(truth.picks),) else None
         allowed = allowance(question, given, expected, units)
         if value is not truth.value:
             # An exact zero is what tells a missing intercept from one that a solver lost.
             allowed = np.where(expected == 0, 0, allowed)
         match = closeness(given, expected, allowed)
-        if fit and len(given) == fit.width == len(expected) and (question.iterative or fit.rank < fit.width):
-            return by_predictions(
-                question, fit, fit.x @ embedded(given, truth), fit.x @ embedded(expected, truth), given, match
-            )
-        return match
+        if fit is None or units is None or not (question.iterative or fit.rank < fit.width):
+            return match
+        if not set(fit.slopes) <= set(truth.picks):
+            return match
+        theirs, right = fit.x @ embedded(given, truth), fit.x @ embedded(expected, truth)
+        if len(given) < fit.width:
+            # Only slopes are asked for, so the level of the predictions is not the student's.
+            theirs = theirs - fit.one * fit.mean(theirs - right)
+        return by_predictions(question, fit, theirs, right, given, match)
+
+    def describe(self, question: Question, answer: Answer, truth: Truth) -> Finding | None:
+        given, expected = given_coefficients(answer, truth), _read(truth.value)
+        if given is None or expected is None:
+            return super().describe(question, answer, truth)
+        return super().describe(question, Answer(Array.of(given)), Truth(value=Array.of(expected)))
 
     def explain(self, question: Question, answer: Answer, truth: Truth) -> Finding | None:
         given, expected = given_coefficients(answer, truth), _read(truth.value)

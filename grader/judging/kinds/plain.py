@@ -126,6 +126,8 @@ def chosen(
 ) -> frozenset[str] | None:
     """The options that a value names: `"A, c"`, `"ca"`, `["a", "C"]` and `{"(a)", "c"}` are all the same."""
     known = set(map(folded, options)) if options else set(expected)
+    if not known and isinstance(value, str) and value.isalpha() and len(set(value)) == len(value):
+        return frozenset(folded(value))
     members = items(value)
     picked: set[str] = set()
     for member in [value] if members is None else members:
@@ -148,6 +150,4 @@ def _named(text: str, known: set[str], listed: bool) -> list[str]:
     # Without a list of options, only what the reference chose says that they are letters.
     if known and all(len(option) == 1 for option in known) and (listed or len(words) == 1):
         return list("".join(words))
-    if not known and len(words) == 1 and words[0].isalpha() and len(set(words[0])) == len(words[0]):
-        return list(words[0])
     return words

@@ -45,7 +45,7 @@ def _shifted(fit: Regression, origins: Floats, units: Floats) -> Floats:
 
 
 def _is_slope(fit: Regression) -> Floats:
-    return (np.arange(fit.width) != fit.intercept).astype(np.float64)
+    return np.array([j != fit.intercept for j in range(fit.width)], dtype=np.float64)
 
 
 def _flipped_coding(fit: Regression, design: Floats, target: Floats) -> Iterator[Floats]:
