@@ -18,12 +18,10 @@ from grader.model.runs import Run
 class Predictions:
     design: Floats
     target: Floats
-    coefficients: Floats
     right: Floats
     theirs: Floats | None
     """None if the answer gives no finite predictions for these rows."""
     features: tuple[str, ...] | None
-    target_name: str
 
 
 def predictions(key: Key, question_id: str, run: Run) -> Predictions | None:
@@ -48,11 +46,9 @@ def predictions(key: Key, question_id: str, run: Run) -> Predictions | None:
     return Predictions(
         design=design,
         target=problem.target.numpy(),
-        coefficients=model,
         right=design @ model,
         theirs=theirs,
         features=features if features and len(features) == len(model) else None,
-        target_name=question.target or "",
     )
 
 
