@@ -41,7 +41,7 @@ import asyncio, sys, rattler
 
 async def main():
     system = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], ["python={python}.*", "pip"], virtual_packages=system)
+    records = await rattler.solve(["conda-forge"], ["python={python}", "pip"], virtual_packages=system)
     await rattler.install(records, target_prefix=sys.argv[1], show_progress=False)
 
 asyncio.run(main())

@@ -92,9 +92,15 @@ def test_only_what_would_be_handed_in_is_found(folder):
     before = contents(folder)
     report = grader.check(notebook)
     assert verdicts(report) == ALL_RIGHT | {"mse": "missing", "rooms": "missing"}
-    assert "one.txt" in question(report, "mse").feedback
+    assert "not handed in" in question(report, "mse").feedback
     assert any(note.startswith("Hand in mine_too.py") for note in report.notes)
     assert contents(folder) == before
+
+
+def test_libraries_and_the_data_by_its_full_path_still_work_in_the_check(folder):
+    uses = f"import pandas as pd\npd.read_csv({str(folder / 'flats.csv')!r}).plot().figure.savefig('a.png')"
+    report = grader.check(write_notebook(folder, f"{uses}\n{THETA}", *SOLVED[1:]))
+    assert verdicts(report) == ALL_RIGHT
 
 
 def test_differences_from_the_graders_libraries_are_named(folder):
@@ -164,29 +170,30 @@ def test_in_actions_failures_are_annotated_and_the_students_text_is_fenced(folde
 
 
 _LIKE_WINDOWS = """
-import _locale, json, os, sys
-sys.modules["fcntl"] = sys.modules["resource"] = None
+import _locale, os, sys
+sys.modules.update(dict.fromkeys(["fcntl", "resource", *sys.argv[2:]]))
 del os.fork, os.forkpty
 _locale.getencoding = lambda: "cp1252"
 from grader.cli import main
 try:
-    main(sys.argv[1:])
+    main(["check", sys.argv[1]])
 finally:
-    files = {name: getattr(module, "__file__", None) for name, module in sys.modules.items()}
-    print(json.dumps(files), file=sys.stderr)
+    print(sys.modules["grader.execution.spawning"].__file__, file=sys.stderr)
 """
 
 
-def needed_by(names):
-    found, waiting = set(), list(names)
+def modules_that_the_checker_does_not_install():
+    def plain(name):
+        return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", name)[0]).lower()
+
+    needs = {plain(each.name): each.requires or () for each in metadata.distributions()}
+    found, waiting = {"grader"}, list(checker.NEEDS)
     while waiting:
-        name = re.sub(r"[-_.]+", "-", waiting.pop()).lower()
-        if name not in found and next(iter(metadata.distributions(name=name)), None):
+        if (name := plain(waiting.pop())) not in found:
             found.add(name)
-            waiting += [
-                re.match(r"[\w.-]+", need)[0] for need in metadata.requires(name) or () if "extra" not in need
-            ]
-    return found
+            waiting += [need for need in needs.get(name, ()) if "extra" not in need]
+    owners = metadata.packages_distributions()
+    return [module for module in owners if found.isdisjoint(map(plain, owners[module]))]
 
 
 def test_the_checker_alone_works_without_fork_and_in_cp1252(folder, tmp_path):
@@ -196,7 +203,7 @@ def test_the_checker_alone_works_without_fork_and_in_cp1252(folder, tmp_path):
     text = json.dumps(json.loads(notebook_json(SETUP, *cells)), ensure_ascii=False)
     (folder / "thé.ipynb").write_text(text, encoding="utf-8")
     done = subprocess.run(
-        [sys.executable, "-c", _LIKE_WINDOWS, "check", "thé.ipynb"],
+        [sys.executable, "-c", _LIKE_WINDOWS, "thé.ipynb", *modules_that_the_checker_does_not_install()],
         cwd=folder,
         env=os.environ | {"PYTHONPATH": str(installed), "PYTHONIOENCODING": "cp1252"},
         capture_output=True,
@@ -206,15 +213,7 @@ def test_the_checker_alone_works_without_fork_and_in_cp1252(folder, tmp_path):
     assert "2 of 3 checked answers correct" in done.stdout
     assert "? é" in " ".join(done.stdout.split())
     assert "build" not in done.stdout
-
-    modules = json.loads(done.stderr)
-    assert modules["grader.execution.spawning"].startswith(str(installed))
-    owners = metadata.packages_distributions()
-    used = {name.partition(".")[0] for name, file in modules.items() if file and "site-packages" in file}
-    allowed = needed_by(checker.NEEDS) | {"grader", "setuptools", "colorama"}
-    assert {
-        name for name in used if re.sub(r"[_.]", "-", owners.get(name, ["grader"])[0]).lower() not in allowed
-    } == set()
+    assert done.stderr.startswith(str(installed))
 
 
 def test_one_call_in_jupyter_shows_a_table_and_says_what_it_cannot_see(folder):

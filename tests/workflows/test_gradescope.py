@@ -75,7 +75,7 @@ def test_the_zip_has_its_scripts_and_pins_and_neither_secret_nor_reference(cours
             opened.getinfo(name).external_attr >> 16 & 0o100 for name in ("setup.sh", "run_autograder")
         )
         assert f"numpy=={np.__version__}" in opened.read("requirements.txt").decode().split()
-        assert "python={}.{}.*".format(*sys.version_info) in opened.read("setup.sh").decode()
+        assert '"python={}.{}"'.format(*sys.version_info) in opened.read("setup.sh").decode()
         with zipfile.ZipFile(opened.open("hidden.key")) as key:
             everything = b"".join([*map(opened.read, opened.namelist()), key.read("model.json")])
     assert (course.root / ".grader/secret").read_bytes().strip() not in everything

@@ -22,7 +22,6 @@ _WITH_A_PATH = frozenset(
      "sqlite3.connect")
 )  # fmt: skip
 _HERE = (None, "", "localhost", "127.0.0.1", "::1")
-_ABSENT = "It is not handed in with the notebook, so grading will not find it"
 
 
 def install(redirection: Redirection, data_folder: Path) -> None:
@@ -39,22 +38,26 @@ def install(redirection: Redirection, data_folder: Path) -> None:
         return isinstance(path, str | bytes | os.PathLike) and not (_normal(path) + os.sep).startswith(inside)
 
     def unseen(path: Any) -> bool:
-        return beyond(path) and _normal(path) not in on_the_way and beyond(redirection.to_read(path))
+        return beyond(path) and _normal(path) not in on_the_way and beyond(redirection.to_inspect(path))
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _WITH_A_PATH or event == "os.rename":
             for path in filter(beyond, arguments[: 2 if event == "os.rename" else 1]):
-                raise FileNotFoundError(errno.ENOENT, _ABSENT, os.fspath(path))
+                _absent(path)
         elif event == "socket.getaddrinfo" and arguments[0] not in _HERE:
             raise OSError(errno.ENETUNREACH, "Grading has no network")
 
-    def absent(path: Any) -> None:
-        raise FileNotFoundError(errno.ENOENT, _ABSENT, os.fspath(path))
-
     sys.addaudithook(audit)
-    # These raise no audit event, and `if os.path.exists(...)` has to take the same branch as in grading.
-    _answer_instead("stat", unseen, absent)
-    _answer_instead("access", lambda path: beyond(redirection.to_read(path)), lambda path: False)
+    # These have to answer as they do in grading, so that `if os.path.exists(...)` takes the same branch.
+    _answer_instead("stat", unseen, _absent)
+    _answer_instead("access", unseen, lambda path: False)
+    enter = os.chdir
+    _answer_instead("chdir", beyond, lambda path: enter(redirection.to_folder(path, missing=True)))
+
+
+def _absent(path: Any) -> None:
+    message = "It is not handed in with the notebook, so grading will not find it"
+    raise FileNotFoundError(errno.ENOENT, message, os.fspath(path))
 
 
 def _answer_instead(name: str, applies: Callable[[Any], bool], answer: Callable[[Any], Any]) -> None:
