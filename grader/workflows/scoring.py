@@ -1,6 +1,6 @@
 """A report is the judge's verdicts, overruled by marks by hand, less the penalty for lateness."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -35,16 +35,18 @@ def compose(
     judged = outcome if isinstance(outcome, Judged) else _for_a_person(spec, outcome, by_hand)
     questions = tuple(_adjusted(judgement, by_hand) for judgement in judged.questions) if judged else ()
     late = _lateness(spec, submission, by_hand)
-    flags = [*submission.flags, *(judged.flags if judged else ()), *filter(None, [late.flag])]
-    flags += [_flag(question) for question in questions if question.needs_review]
+    doubts = {flag: ids for flag, ids in _doubts(questions).items() if flag not in by_hand.cleared}
+    doubted = {question for ids in doubts.values() for question in ids}
+    questions = tuple(
+        question.model_copy(update={"needs_review": question.id in doubted})
+        if question.needs_review
+        else question
+        for question in questions
+    )
+    flags = [*submission.flags, *(judged.flags if judged else ()), *filter(None, [late.flag]), *doubts]
     if judged is None and outcome != "not_submitted":
         flags.append(submission.problem or "It could not be graded.")
-    if by_hand.cleared:
-        flags = [flag for flag in flags if flag not in by_hand.cleared]
-        questions = tuple(
-            question.model_copy(update={"needs_review": question.needs_review and _flag(question) in flags})
-            for question in questions
-        )
+    flags = [flag for flag in flags if flag not in by_hand.cleared]
 
     raw_score = _tidy(sum(question.score or 0 for question in questions)) if judged else None
     per_day = spec.deadline.penalty_per_day * spec.max_score if spec.deadline else 0
@@ -104,12 +106,23 @@ def _adjusted(judgement: Judgement, by_hand: ByHand) -> QuestionReport:
     )
 
 
-def _flag(question: QuestionReport) -> str:
-    if question.adjustment is None:
-        return f"{question.id}: {question.feedback}"
-    if question.adjustment.stale:
-        return f"{question.id}: it was marked by hand before the student resubmitted."
-    return f"{question.id}: its mark by hand is more than the question is now worth."
+def _doubts(questions: Iterable[QuestionReport]) -> dict[str, list[str]]:
+    """A flag for each reason to look, with the questions that share it."""
+    by_reason: dict[str, list[str]] = {}
+    for question in questions:
+        if question.needs_review:
+            by_reason.setdefault(_reason(question), []).append(question.id)
+    return {f"{', '.join(ids)}: {reason}": ids for reason, ids in by_reason.items()}
+
+
+def _reason(question: QuestionReport) -> str:
+    if question.adjustment and question.adjustment.stale:
+        return "Marked by hand before the student resubmitted."
+    if question.adjustment:
+        return "The mark by hand is more than the question is now worth."
+    if question.diagnosis == "pasted":
+        return "Fits the handout's data and not the hidden draw, as a pasted number would."
+    return question.feedback
 
 
 def _lateness(spec: Spec, submission: Submission, by_hand: ByHand) -> Lateness:
