@@ -2,10 +2,12 @@
 
 import _multiprocessing  # type: ignore[import-not-found]
 import ctypes
+import functools
 import mmap
 import multiprocessing.heap
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,21 @@ def furnish(orders: Orders) -> None:
     if not confinement.layers.namespaces:
         vars(_multiprocessing)["SemLock"] = _UnnamedSemLock
         multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
+    if not confinement.layers.counts_tasks and (bash := shutil.which("bash")):
+        _prefer_shell(bash)
+
+
+def _prefer_shell(shell: str) -> None:
+    """A signal can cut short a fork that waits for the warden. bash blocks signals then; dash gives up."""
+    start = subprocess.Popen.__init__
+
+    @functools.wraps(start)
+    def start_with_shell(self: Any, *arguments: Any, **options: Any) -> None:
+        if options.get("shell") and len(arguments) < 3:
+            options["executable"] = options.get("executable") or shell
+        start(self, *arguments, **options)
+
+    subprocess.Popen.__init__ = start_with_shell  # type: ignore[method-assign]
 
 
 def _lay_out(data: Path, allowance: float) -> None:

@@ -247,7 +247,7 @@ def copy_touch_and_unpack(at):
 
 @honest
 def run_a_shell_pipeline(at):
-    return subprocess.getoutput("ls | grep small | wc -l; echo hi > /dev/null") == "1"
+    return all(subprocess.getoutput("true | ls | grep small | wc -l 2> /dev/null") == "1" for _ in range(8))
 
 
 @honest
