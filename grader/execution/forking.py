@@ -19,7 +19,7 @@ from grader.execution.store import Store
 from grader.model.limits import Limits
 from grader.model.runs import Stage
 
-_LIBRARIES_MB = 128
+_LIBRARIES_MB = 112
 """What the preloaded libraries take. A kernel that has to import them itself is allowed that much more."""
 
 

@@ -71,6 +71,7 @@ def test_a_flood_of_output_costs_nothing_and_leaves_room_for_later_cells(execute
     assert list(execution.run.failures) == [2]
     assert len(json.dumps(execution.transcript.outputs)) < 2**20 + 10_000
     assert execution.transcript.outputs[2][0]["ename"] == "ZeroDivisionError"
+    assert execution.transcript.outputs[3][0]["text"] == "later\n"
 
 
 def test_the_fourth_death_ends_the_notebook(run):
