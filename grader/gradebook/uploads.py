@@ -43,13 +43,18 @@ class UploadStore:
             *(precheck.model_dump_json(), zlib.compress(transcript.model_dump_json().encode(), 1), attempt),
         )
 
-    def record_error(self, attempt: int, error: str | None) -> None:
+    def record_error(self, attempt: int, error: str) -> None:
         self._database.query("UPDATE uploads SET error = ? WHERE attempt = ?", error, attempt)
 
-    def transcript(self, attempt: int) -> Transcript | None:
+    def forget_errors(self) -> None:
+        """What the grader failed on awaits its pre-check, or its verdict, again."""
+        for table in ("uploads", "attempts"):
+            self._database.query(f"UPDATE {table} SET error = NULL WHERE error NOT NULL")
+
+    def transcript(self, attempt: int) -> Transcript:
         """Of the run on the public data."""
         data = self._database.value("SELECT transcript FROM uploads WHERE attempt = ?", attempt)
-        return data and Transcript.model_validate_json(zlib.decompress(data))  # type: ignore[no-any-return]
+        return Transcript.model_validate_json(zlib.decompress(data))
 
     def ungraded(self, basis: str) -> list[int]:
         """Uploads that never had a verdict, and whatever counts or is published but has an outdated one."""

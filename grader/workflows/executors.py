@@ -14,6 +14,8 @@ class Machines:
     sandbox: bool = True
     private: tuple[Path, ...] = ()
     """What submissions must not read, beside the assignment's own secrets and the results."""
+    nice: int = 0
+    """How far the kernels on this machine give way to other processes."""
 
     def executor(self, assignment: Assignment, *results: Path) -> Executor:
         return LocalExecutor(
@@ -21,4 +23,5 @@ class Machines:
             sandbox=self.sandbox,
             private_paths=[*assignment.private_paths, *results, *self.private],
             memory_mb=assignment.spec.limits.memory_mb,
+            nice=self.nice,
         )

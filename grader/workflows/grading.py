@@ -30,9 +30,10 @@ FEW = 2
 def current_draw(gradebook: Gradebook, assignment: Assignment) -> int:
     """The number of the draw for work that arrives now: one of which no feedback has gone out."""
     with gradebook.database.transaction():
-        number = gradebook.draws.unseen()
-        if number is None:
-            number = max(gradebook.draws.next_number(), first_unseen_draw(assignment))
+        number, unseen_in_course = gradebook.draws.unseen(), first_unseen_draw(assignment)
+        # Another section's gradebook may have shared this draw, and sent its feedback.
+        if number is None or number < unseen_in_course:
+            number = max(gradebook.draws.next_number(), unseen_in_course)
             gradebook.draws.begin(number, draw_seed(assignment, number))
     return number
 
@@ -64,7 +65,15 @@ class Exam:
 
 
 class Grading:
-    def __init__(self, gradebook: Gradebook, keys: Keys, executor: Executor, *, sandbox: bool) -> None:
+    def __init__(
+        self,
+        gradebook: Gradebook,
+        keys: Keys,
+        executor: Executor,
+        *,
+        sandbox: bool,
+        stopping: threading.Event | None = None,
+    ) -> None:
         self.basis = _basis(keys.assignment, sandbox=sandbox)
         self.executed = 0
         self._gradebook = gradebook
@@ -73,7 +82,7 @@ class Grading:
         self._sandbox = sandbox
         self._exams: dict[int, Exam] = {}
         self._preparing = threading.Lock()
-        self._stopping = threading.Event()
+        self._stopping = stopping or threading.Event()
 
     def exam(self, number: int) -> Exam:
         with self._preparing:

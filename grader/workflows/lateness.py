@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from grader.assignment.spec import Deadline
@@ -21,8 +21,11 @@ class Lateness:
 
 def in_zone(time: datetime, deadline: Deadline) -> datetime:
     """A time without a zone is a reading of the course's clock."""
-    zone = ZoneInfo(deadline.timezone) if deadline.timezone else deadline.due.tzinfo
-    return time if time.tzinfo else time.replace(tzinfo=zone)
+    return time if time.tzinfo else time.replace(tzinfo=zone_of(deadline))
+
+
+def zone_of(deadline: Deadline) -> tzinfo | None:
+    return ZoneInfo(deadline.timezone) if deadline.timezone else deadline.due.tzinfo
 
 
 def lateness(submission: Submission, deadline: Deadline | None, extension: datetime | None) -> Lateness:

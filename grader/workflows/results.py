@@ -22,6 +22,9 @@ from grader.reports.similarity import SimilarPair, similar_pairs
 from grader.workflows.scoring import ByHand, compose
 from grader.workflows.terms import Terms, software, stored_terms
 
+PageParts = tuple[Report, str, Notebook | None, Transcript | None, dict[str, FitPlot]]
+"""What a student's page is made from."""
+
 _NOT_YET = "It has not been graded yet. Run `grader grade` again to finish."
 
 
@@ -96,9 +99,7 @@ class Results:
     def page(self, result: Result) -> str:
         return student_page.render(*self.page_parts(result))
 
-    def page_parts(
-        self, result: Result
-    ) -> tuple[Report, str, Notebook | None, Transcript | None, dict[str, FitPlot]]:
+    def page_parts(self, result: Result) -> PageParts:
         book, attempt, judged = self.gradebook, result.attempt, result.judged
         notebook = book.attempts.work(attempt.work).notebook if attempt and attempt.work else None
         transcript = book.runs.transcript(attempt.run) if attempt and attempt.run and judged else None

@@ -1,0 +1,59 @@
+"""The kernels and the queue that all of a service's assignments share."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grader.assignment.assignment import Assignment
+from grader.errors import SandboxError
+from grader.gradebook.runs import RunStore
+from grader.model.notebook import Notebook
+from grader.model.runs import Executor, Stage, Task, Work
+from grader.workflows.executors import Machines
+from grader.workflows.keys import reference_runs
+from grader.workflows.serving.queue import FairQueue
+
+_NICE = 10
+"""Pages come before notebooks."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    checking: Executor
+    """It is never given a hidden draw, and no hidden run takes up its kernels."""
+    grading: Executor
+    references: RunStore
+    queue: FairQueue
+    stopping: threading.Event
+
+    def stop(self) -> None:
+        """End the runs that are under way. They stay ungraded, for the next start."""
+        self.stopping.set()
+        self.queue.stop()
+        self.checking.close()
+        self.grading.close()
+        self.queue.close()
+
+
+@contextmanager
+def start_engine(
+    assignments: Sequence[Assignment], private: Sequence[Path], machines: Machines
+) -> Iterator[Engine]:
+    """Raises SandboxError unless the sandbox hides every assignment's secrets and all of `private`."""
+    secrets = dict.fromkeys(path for assignment in assignments for path in assignment.private_paths)
+    machines = replace(machines, sandbox=True, private=(*machines.private, *secrets), nice=_NICE)
+    largest = max(assignments, key=lambda assignment: assignment.spec.limits.memory_mb)
+    with ExitStack() as stack:
+        checking, grading = (
+            stack.enter_context(closing(machines.executor(largest, *private))) for _ in range(2)
+        )
+        try:
+            checking.run(Stage(), Work(notebook=Notebook.of_code("pass")), Task())
+        except SandboxError as error:
+            raise SandboxError(f"{error}\nThe service never runs without the sandbox.") from error
+        references = stack.enter_context(reference_runs())
+        engine = Engine(checking, grading, references, FairQueue(checking.jobs), threading.Event())
+        stack.callback(engine.stop)
+        yield engine
