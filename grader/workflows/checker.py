@@ -24,8 +24,6 @@ MODULES = frozenset(
 _PACKAGE = Path(__file__).parents[1]
 _LEFT_OUT = ("bundled", "service")
 _SHIPPED = (".py", ".html", ".css", ".js")
-# Any other bound could make pip replace a library that a student's other work depends on.
-_BOUNDED = ("pydantic",)
 _WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -71,9 +69,16 @@ def _metadata(own: metadata.Distribution) -> str:
     lines = [
         "Metadata-Version: 2.1",
         *(f"{field}: {own.metadata[field]}" for field in ("Name", "Version", "Summary", "Requires-Python")),
-        *(f"Requires-Dist: {declared[name] if name in _BOUNDED else name}" for name in NEEDS),
+        *(f"Requires-Dist: {_requirement(name, declared[name])}" for name in NEEDS),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _requirement(name: str, declared: str) -> str:
+    """A lower bound would make pip replace a library that a student's other work depends on."""
+    bounds = declared[len(name) :].split(",")
+    # Reading the handout needs what pydantic gained in the declared version.
+    return name + ",".join(bound for bound in bounds if bound.startswith("<") or name == "pydantic")
 
 
 def _hash(content: bytes) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import grader
+from grader.workflows import gradescope
 from tests.course import ANSWER, MSE, THETA
 from tests.execution.sandbox import hosts
 from tests.handouts import HALVE, ROOMS, SOLVED, make_course, write_notebook
@@ -119,6 +120,14 @@ def test_with_only_a_uid_the_source_and_the_results_are_closed(root):
     host = [sys.executable, hosts.__file__, "root-with-only-a-uid", root, "/bin/sh", "-c", closing, "sh"]
     results = autograde(root, f"{looking}\n{THETA}", MSE, ROOMS, HALVE, before=host)
     assert results.get("score") == 5, results["log"]
+
+
+def test_a_notebook_too_slow_for_its_check_is_still_graded(root):
+    write_notebook(root / "submission", *SOLVED)
+    (root / "submission_metadata.json").write_text(json.dumps(ON_TIME))
+    results = json.loads(gradescope.autograde(root, seconds=0.01))
+    assert results["score"] == 5
+    assert ["too long" in test["output"] for test in shown(results, "visible")] == [True]
 
 
 def test_a_killed_kernel_is_not_a_zero(root):

@@ -105,7 +105,8 @@ def test_the_checker_is_a_sound_wheel_that_bounds_no_library_of_the_students(han
         assert int(size) == len(files[name])
     metadata = next(content for name, content in files.items() if name.endswith("/METADATA"))
     needs = set(message_from_bytes(metadata).get_all("Requires-Dist"))
-    assert {"numpy", "pandas", "scikit-learn", "scipy", "matplotlib", "ipykernel"} <= needs
+    assert {"numpy", "pandas", "scikit-learn", "scipy", "matplotlib"} <= needs
+    assert [need for need in needs if ">" in need] == ["pydantic>=2.9"]
     assert not [need for need in needs if need.startswith(("fastapi", "uvicorn", "pytest", "distributed"))]
 
 
