@@ -40,6 +40,10 @@ class SandboxError(ExecutionError):
     """This host cannot give the sandbox's guarantees."""
 
 
+class ClusterError(ExecutionError):
+    """The cluster cannot run any notebook, so there is no use in trying the next."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, with its leading space, or nothing if no name is close."""
     by_folded = {name.casefold(): name for name in known}

@@ -33,6 +33,7 @@ def demo(out: Path, **settings: Any) -> None:
 @click.argument("paths", metavar="PATH...", nargs=-1, type=options.PATH)
 @click.option("--out", type=options.PATH, required=True, help="The folder for the gradebook and the reports.")
 @options.jobs
+@options.scheduler
 @options.data
 @options.roster
 @options.sandbox

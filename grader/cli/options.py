@@ -15,5 +15,8 @@ jobs = click.option(
 sandbox = click.option(
     "--sandbox/--no-sandbox", default=True, help="Without the sandbox, a notebook can do all that you can."
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the submissions on the workers of this Dask scheduler."
+)
 data = click.option("--data", type=FILE, help="The course's own data file, in place of the assignment's.")
 roster = click.option("--roster", type=FILE, help="A CSV of the class, to show who handed in nothing.")

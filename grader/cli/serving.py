@@ -20,10 +20,13 @@ from grader.cli import options
 )
 @click.option("--results", type=options.PATH, help="Where each assignment's folder goes. Default: results.")
 @options.jobs
+@options.scheduler
 @options.data
 @options.roster
 @click.option("--no-sandbox", is_flag=True, hidden=True)
-def serve(what: tuple[str, ...], jobs: int | None, no_sandbox: bool, **settings: Any) -> None:
+def serve(
+    what: tuple[str, ...], jobs: int | None, scheduler: str | None, no_sandbox: bool, **settings: Any
+) -> None:
     """Run the web service, where students hand in and staff review.
 
     In a course repo it serves every assignment, or those that you name. Given the folder that
@@ -38,7 +41,7 @@ def serve(what: tuple[str, ...], jobs: int | None, no_sandbox: bool, **settings:
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("grader").setLevel(logging.INFO)
-    serve(what, Machines(jobs=jobs), click.echo, **settings)
+    serve(what, Machines(jobs=jobs, scheduler=scheduler), click.echo, **settings)
 
 
 COMMANDS = (serve,)

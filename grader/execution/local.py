@@ -83,11 +83,11 @@ class LocalExecutor:
         try:
             future = self._workers.submit(self._run, _tidied(stage), work, task)
         except RuntimeError as error:
-            raise _stopped() from error
+            raise stopped() from error
         try:
             return future.result()
         except CancelledError as error:
-            raise _stopped() from error
+            raise stopped() from error
         except GraderError:
             raise
         except Exception as error:
@@ -110,7 +110,7 @@ class LocalExecutor:
     def _start(self) -> tuple[Host, Stages]:
         with self._lock:
             if self._closed:
-                raise _stopped()
+                raise stopped()
             if self._started is None:
                 host = self._new_host()
                 self._started = host, Stages(host, self._most_stages)
@@ -136,10 +136,10 @@ class LocalExecutor:
                 fault = error
             else:
                 if self._closed:
-                    raise _stopped()
+                    raise stopped()
                 return execution
         if self._closed:
-            raise _stopped()
+            raise stopped()
         raise ExecutionError(
             f"The grader could not run a notebook: {str(fault).rstrip('.')}. "
             "Run the same command again; if this repeats, `grader doctor` examines this host."
@@ -153,7 +153,7 @@ class LocalExecutor:
         with closing((shared.origin if shared else host).launch(limits, staged.store())) as kernel:
             with self._lock:
                 if self._closed:
-                    raise _stopped()
+                    raise stopped()
                 self._kernels.add(kernel)
             try:
                 yield kernel, shared
@@ -193,5 +193,5 @@ def _tidied(stage: Stage) -> Stage:
     return replace(stage, setup=tuple(source for source in stage.setup if source.strip()))
 
 
-def _stopped() -> ExecutionError:
+def stopped() -> ExecutionError:
     return ExecutionError("The grader was stopped before this notebook had run.")

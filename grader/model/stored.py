@@ -9,7 +9,7 @@ from grader.model.values import Blobs, decode, encode
 
 
 def _read(tree: Any, info: ValidationInfo) -> Any:
-    return tree if info.context is None else decode(tree, info.context["blobs"])
+    return tree if info.context is None else decode(tree, **info.context)
 
 
 def _write(value: Any, info: SerializationInfo) -> Any:
@@ -26,5 +26,5 @@ class ValueModel(Model):
         return self.model_dump_json(context={"sink": sink}), sink
 
     @classmethod
-    def unpack(cls, text: str | bytes, blobs: Blobs) -> Self:
-        return cls.model_validate_json(text, context={"blobs": blobs})
+    def unpack(cls, text: str | bytes, blobs: Blobs, *, trusted: bool = True) -> Self:
+        return cls.model_validate_json(text, context={"blobs": blobs, "trusted": trusted})

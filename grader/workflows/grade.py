@@ -37,6 +37,7 @@ def grade(
     data: AnyPath | None = None,
     roster: AnyPath | None = None,
     sandbox: bool = True,
+    scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> ClassReport:
     """Grade notebooks, folders or LMS zips into the folder `out`. Called again, it resumes or regrades."""
@@ -50,7 +51,7 @@ def grade(
     loaded = load_assignment(assignment, data=Path(data) if data else None)
     with open_gradebook(Path(out), create=True) as gradebook:
         loaded, terms = settle_terms(gradebook, loaded, data, roster)
-        machines = Machines(jobs=jobs, sandbox=sandbox, private=tuple(places))
+        machines = Machines(jobs=jobs, sandbox=sandbox, private=tuple(places), scheduler=scheduler)
         return grade_into(gradebook, loaded, terms, places, machines, progress)
 
 
@@ -86,8 +87,11 @@ def grade_into(
     machines: Machines,
     progress: Progress | None = None,
 ) -> ClassReport:
-    executor = machines.executor(assignment, gradebook.folder)
-    with closing(executor), cached_keys(assignment, executor) as keys:
+    with (
+        closing(machines.executor(assignment, gradebook.folder)) as executor,
+        closing(machines.for_references(assignment) or executor) as references,
+        cached_keys(assignment, references) as keys,
+    ):
         passed_over = take_in(gradebook, assignment, paths, executor) if paths else []
         grading = Grading(gradebook, keys, executor, sandbox=machines.sandbox)
         attempts = [attempt for attempt in gradebook.attempts.counting() if attempt.work]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from grader.assignment.assignment import Assignment
 from grader.assignment.secret import draw_seed, first_unseen_draw
-from grader.errors import ExecutionError, SandboxError
+from grader.errors import ClusterError, ExecutionError, SandboxError
 from grader.execution.environment import fingerprint
 from grader.gradebook.attempts import Attempt
 from grader.gradebook.book import Gradebook
@@ -156,7 +156,7 @@ class Grading:
                 execution = self._executor.run(exam.stage, work, exam.key.task)
                 run = execution.run
             judged = judge_with_plots(exam.key, run, work.notebook)
-        except SandboxError:
+        except (SandboxError, ClusterError):
             raise
         except Exception as error:  # Whatever it is, it is ours, and the rest of the class goes on.
             reason = str(error) if isinstance(error, ExecutionError) else f"{type(error).__name__}: {error}"

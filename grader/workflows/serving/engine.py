@@ -24,6 +24,8 @@ class Engine:
     checking: Executor
     """It is never given a hidden draw, and no hidden run takes up its kernels."""
     grading: Executor
+    keying: Executor | None
+    """Runs the references, where the other two are a cluster's."""
     references: RunStore
     queue: FairQueue
     stopping: threading.Event
@@ -34,6 +36,8 @@ class Engine:
         self.queue.stop()
         self.checking.close()
         self.grading.close()
+        if self.keying:
+            self.keying.close()
         self.queue.close()
 
 
@@ -43,7 +47,9 @@ def start_engine(
 ) -> Iterator[Engine]:
     """Raises SandboxError unless the sandbox hides every assignment's secrets and all of `private`."""
     secrets = dict.fromkeys(path for assignment in assignments for path in assignment.private_paths)
-    machines = replace(machines, sandbox=True, private=(*machines.private, *secrets), nice=_NICE)
+    machines = replace(
+        machines, sandbox=True, private=(*machines.private, *secrets), nice=_NICE, outlast=True
+    )
     largest = max(assignments, key=lambda assignment: assignment.spec.limits.memory_mb)
     with ExitStack() as stack:
         checking, grading = (
@@ -54,6 +60,7 @@ def start_engine(
         except SandboxError as error:
             raise SandboxError(f"{error}\nThe service never runs without the sandbox.") from error
         references = stack.enter_context(reference_runs())
-        engine = Engine(checking, grading, references, FairQueue(checking.jobs), threading.Event())
+        keying = machines.for_references(largest)
+        engine = Engine(checking, grading, keying, references, FairQueue(checking.jobs), threading.Event())
         stack.callback(engine.stop)
         yield engine

@@ -1,0 +1,165 @@
+"""Runs students' notebooks on the workers of a Dask cluster. Dask decides which worker takes which."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from distributed import KilledWorker
+
+from grader.errors import ClusterError, ExecutionError, GraderError
+from grader.execution import cluster_messages as messages
+from grader.execution import cluster_worker
+from grader.execution.cluster_crew import LOST, TICK_SECONDS, Crew, Member, in_background
+from grader.model.limits import Limits
+from grader.model.runs import DataFile, Execution, Stage, Task, Work
+
+_FAULTS_SHOWN = 2
+_MOST_LOSSES = 5
+_SENT_AT_ONCE = 4
+"""Each data file that is on its way is held in memory, here and in the scheduler."""
+
+
+class ClusterExecutor:
+    def __init__(
+        self,
+        address: str,
+        installation: Callable[[], messages.Installation],
+        *,
+        jobs: int | None = None,
+        sandbox: bool = True,
+        private_paths: Sequence[Path] = (),
+        memory_mb: int = Limits.model_fields["memory_mb"].default,
+        patience: float = 60,
+        outlast: bool = False,
+    ) -> None:
+        """Connects at once, so that a wrong address is refused before any work is done.
+
+        `installation` is a module's function, which each worker imports and calls. `jobs` defaults to what
+        the workers that are there at first can take. `patience` is how many seconds the grader waits for a
+        worker, and a worker for the grader. With `outlast`, runs wait without end for lost workers' return.
+        """
+        self._id = secrets.token_hex(16)
+        versions, paths = installation().versions, tuple(path.resolve() for path in private_paths)
+        invitation = messages.Invitation(
+            self._id, installation, versions, sandbox, paths, memory_mb, patience
+        )
+        self._crew = Crew(address, invitation, patience)
+        self._jobs, self._outlast = jobs, outlast
+        self._modules = messages.importable()
+        self._sending = threading.Semaphore(_SENT_AT_ONCE)
+
+    @cached_property
+    def jobs(self) -> int:
+        return self._jobs or sum(member.acceptance.jobs for member in self._crew.wait(for_all=True))
+
+    def warm(self, stage: Stage | None = None) -> None:
+        self._crew.preload = True
+        self._crew.start()
+        for member in self._crew.present():
+            in_background(self._warm, member, stage)
+
+    def run(self, stage: Stage, work: Work, task: Task) -> Execution:
+        if task.probes or task.seed:
+            raise ExecutionError("A reference's run holds the key, and is never sent to a cluster.")
+        order = messages.Order(self._id, messages.Outline.of(stage), work.model_dump_json(), task.pack())
+        unfit: dict[Member, str] = {}
+        stocked: set[Member] = set()
+        losses = count(1)
+        while members := [member for member in self._crew.wait(outlast=self._outlast) if member not in unfit]:
+            if (answer := self._submit(order, members)) is None:
+                if next(losses) == _MOST_LOSSES:
+                    raise _deadly()
+                continue
+            member, reply = answer
+            try:
+                match reply:
+                    case messages.Result():
+                        return self._accept(member, reply)
+                    case messages.Fault(reason):
+                        raise ExecutionError(reason)
+                    case messages.NeedsFiles() if member not in stocked:
+                        stocked.add(member)
+                        self._stock(member, stage)
+                    case _:
+                        self._crew.forget(member)
+            except ExecutionError as error:
+                unfit[member] = f"On worker {member.name}: {error}"
+        raise ExecutionError(" ".join(list(unfit.values())[:_FAULTS_SHOWN]))
+
+    def close(self) -> None:
+        self._crew.close()
+
+    def _submit(self, order: messages.Order, members: list[Member]) -> tuple[Member, messages.Reply] | None:
+        """None if these workers, or the scheduler, went away first."""
+        by_address, client = {member.address: member for member in members}, members[0].client
+        try:
+            future = client.submit(cluster_worker.run, order, workers=list(by_address), pure=False)
+            while self._any_left(members):
+                with suppress(TimeoutError):
+                    address, reply = future.result(TICK_SECONDS)
+                    return by_address[address], reply
+            future.cancel()
+        except KilledWorker as error:
+            raise _deadly() from error
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError | OSError):
+                raise ClusterError(
+                    f"The cluster could not take a run: {error!r}\n"
+                    "The scheduler needs the same grader and Dask installed as the workers."
+                ) from error
+            while client.status != "running" and self._any_left(members):
+                time.sleep(TICK_SECONDS)
+        return None
+
+    def _any_left(self, members: list[Member]) -> bool:
+        return not set(members).isdisjoint(self._crew.present())
+
+    def _accept(self, member: Member, result: messages.Result) -> Execution:
+        try:
+            execution = result.execution()
+        except ValueError as error:
+            raise ExecutionError("The result that it sent is damaged.") from error
+        # A student must not lose points to the luck of which machine took the notebook.
+        elsewhere = self._modules.union(*(each.acceptance.modules for each in self._crew.present()))
+        lacking = (execution.run.missing_packages.keys() & elsewhere) - member.acceptance.modules
+        if lacking:
+            raise ExecutionError(
+                f"`{min(lacking)}` is not installed, and this notebook imports it. "
+                "Install it on the workers, and run the same command again."
+            )
+        return execution
+
+    def _stock(self, member: Member, stage: Stage) -> None:
+        with member.sending:
+            for file in stage.files:
+                if file.digest not in member.digests:
+                    self._send(member, file)
+                    member.digests.add(file.digest)
+
+    def _send(self, member: Member, file: DataFile) -> None:
+        with self._sending:
+            content = file.read()
+            try:
+                member.call(cluster_worker.receive, self._id, file.digest, content)
+            except LOST as error:
+                # If it died, the run has to wait for its successor instead of failing.
+                time.sleep(4 * TICK_SECONDS)
+                if self._any_left([member]):
+                    raise ExecutionError(f"It could not be sent {file.name}: {error}.") from error
+
+    def _warm(self, member: Member, stage: Stage | None) -> None:
+        # Whatever fails here fails again in `run`, where there is somebody to tell.
+        with suppress(GraderError, *LOST):
+            if stage:
+                self._stock(member, stage)
+            member.call(cluster_worker.warm, self._id, messages.Outline.of(stage) if stage else None)
+
+
+def _deadly() -> ExecutionError:
+    return ExecutionError("Every worker that took this notebook was lost while running it.")

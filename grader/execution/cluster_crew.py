@@ -1,0 +1,208 @@
+"""Keeps track of which of a cluster's workers may be given runs, as they come and go."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from distributed import Client
+
+from grader.errors import ClusterError, InputError
+from grader.execution import cluster_worker
+from grader.execution.cluster_messages import Acceptance, Fault, Invitation
+from grader.execution.local import stopped
+
+TICK_SECONDS = 0.25
+LOST = (OSError, CancelledError, RuntimeError, AttributeError)
+"""What Dask raises when the other end has gone, or the client is closing or reconnecting."""
+
+_CONNECT_SECONDS = 5
+_CALL_SECONDS = 300
+"""Enough to send a data file, or to import the libraries from a network disk."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Member:
+    """A worker that was accepted."""
+
+    client: Client
+    address: str
+    name: str
+    acceptance: Acceptance
+    digests: set[str] = field(default_factory=set)
+    """Of the files that it has been sent."""
+    sending: threading.Lock = field(default_factory=threading.Lock)
+
+    def call(self, function: Callable[..., Any], *arguments: object) -> None:
+        self.client.run(function, *arguments, workers=[self.address], callback_timeout=_CALL_SECONDS)
+
+
+def in_background(function: Callable[..., object], *arguments: object) -> None:
+    """For calls to one worker. If that worker is frozen, it holds up neither the others nor our exit."""
+    threading.Thread(target=function, args=arguments, name="cluster", daemon=True).start()
+
+
+class Crew:
+    def __init__(self, address: str, invitation: Invitation, patience: float) -> None:
+        self._address, self._invitation, self._patience = address, invitation, patience
+        self._client = _connect(address)
+        self.preload = False
+        self._changed = threading.Condition()
+        self._workers: dict[str, Member | str | None] = {}
+        """By address: a member, the reason for a refusal, or None while it is being examined."""
+        self._looked = self._staffed_once = self._lost = False
+        self._idle_since = time.monotonic()
+        self._closed = threading.Event()
+        self._watcher: threading.Thread | None = None
+
+    def start(self) -> None:
+        with self._changed:
+            if self._watcher is None and not self._closed.is_set():
+                self._idle_since = time.monotonic()
+                self._watcher = threading.Thread(target=self._watch, name="crew", daemon=True)
+                self._watcher.start()
+
+    def present(self) -> list[Member]:
+        with self._changed:
+            return [worker for worker in self._workers.values() if isinstance(worker, Member)]
+
+    def wait(self, *, for_all: bool = False, outlast: bool = False) -> list[Member]:
+        """The members, once there is one, and with `for_all` once no worker is still being examined.
+
+        With `outlast`, a cluster that has had a member is waited for without end.
+        """
+        self.start()
+        with self._changed:
+            while not self._closed.is_set():
+                members, examining = self.present(), None in self._workers.values()
+                if members and not (for_all and examining):
+                    return members
+                if self._looked and not examining and not (outlast and self._staffed_once):
+                    self._require_hope()
+                self._changed.wait(TICK_SECONDS)
+        raise stopped()
+
+    def _require_hope(self) -> None:
+        refusals = [worker for worker in self._workers.values() if isinstance(worker, str)]
+        # A worker that was killed may be on its way back. Those that were refused will not improve.
+        if time.monotonic() - self._idle_since < self._patience and (self._staffed_once or not refusals):
+            return
+        what = "does not answer any more" if self._lost else "has no worker that can run notebooks"
+        advice = "Start workers and run the same command again, or leave out --scheduler. Nothing is lost."
+        raise ClusterError("\n".join((f"The Dask scheduler at {self._address} {what}.", *refusals, advice)))
+
+    def forget(self, member: Member) -> None:
+        """If the worker is still there, it will be examined anew."""
+        with self._changed:
+            if self._workers.get(member.address) is member:
+                del self._workers[member.address]
+                self._idle_since = time.monotonic()
+
+    def close(self) -> None:
+        with self._changed:
+            if self._closed.is_set():
+                return
+            self._closed.set()
+            invited, self._workers = self._invited(), {}
+        if invited:
+            self._tell(invited, cluster_worker.dismiss)
+        self._client.close()
+
+    def _invited(self) -> list[str]:
+        return [address for address, worker in self._workers.items() if not isinstance(worker, str)]
+
+    def _tell(self, addresses: list[str], function: Callable[[str], object]) -> None:
+        with suppress(*LOST):
+            self._client.run(
+                function,
+                self._invitation.grader,
+                workers=addresses,
+                on_error="ignore",
+                callback_timeout=_CONNECT_SECONDS,
+            )
+
+    def _watch(self) -> None:
+        renewed = time.monotonic()
+        while not self._closed.is_set():
+            self._update(self._look())
+            with self._changed:
+                invited = self._invited()
+            if invited and time.monotonic() - renewed > self._invitation.lease_seconds / 6:
+                renewed = time.monotonic()
+                in_background(self._tell, invited, cluster_worker.renew)
+            self._closed.wait(TICK_SECONDS)
+
+    def _look(self) -> dict[str, str] | None:
+        """The workers' names by address, or None while the scheduler cannot be reached."""
+        with suppress(ClusterError, *LOST):
+            if self._client.status == "closed" and not self._closed.is_set():
+                self._client = _connect(self._address)
+            if self._client.status == "running":
+                addresses = self._client.nthreads(callback_timeout=self._patience)
+                if addresses.keys() <= self._workers.keys():
+                    return dict.fromkeys(addresses, "")
+                workers = self._client.scheduler_info(n_workers=-1)["workers"]
+                return {address: str(worker["name"]) for address, worker in workers.items()}
+        return None
+
+    def _update(self, names: dict[str, str] | None) -> None:
+        with self._changed:
+            if self._closed.is_set():
+                return
+            had_members = bool(self.present())
+            self._lost, names = names is None, names or {}
+            self._workers = {address: self._workers[address] for address in self._workers.keys() & names}
+            for address, name in names.items():
+                if name and address not in self._workers:
+                    self._workers[address] = None
+                    in_background(self._examine, address, name)
+            if had_members:
+                self._idle_since = time.monotonic()
+            if not self.present() if had_members else not (self._looked or names):
+                _log.warning("Waiting for a worker to join the cluster at %s.", self._address)
+            self._looked = True
+            self._changed.notify_all()
+
+    def _examine(self, address: str, name: str) -> None:
+        client, name = self._client, name if name == address else f"{name} ({address})"
+        try:
+            answer = client.run(
+                cluster_worker.admit,
+                *(self._invitation, self.preload),
+                workers=[address],
+                callback_timeout=_CALL_SECONDS,
+            )[address]
+        except ImportError as error:
+            answer = Fault(f"This version of grader is not installed there ({error}).")
+        except Exception as error:  # Another version of anything can fail in any way.
+            answer = Fault(f"It could not be examined: {error!r}")
+        with self._changed:
+            if self._closed.is_set() or address not in self._workers:
+                return
+            if isinstance(answer, Acceptance):
+                self._workers[address] = Member(client, address, name, answer)
+                self._staffed_once = True
+            else:
+                self._workers[address] = refusal = f"Worker {name} is refused. {answer.reason}"
+                _log.warning("%s", refusal)
+            self._changed.notify_all()
+
+
+def _connect(address: str) -> Client:
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"`{address}` is not a Dask scheduler's address, such as tls://head-node:8786: {error}"
+        ) from error
+    except (OSError, RuntimeError) as error:
+        raise ClusterError(
+            f"Cannot reach a Dask scheduler at {address}: {error.__cause__ or error}\n"
+            "Check the address, and that the scheduler is running."
+        ) from error

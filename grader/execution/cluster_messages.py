@@ -1,0 +1,110 @@
+"""All that passes between a grader and the workers of a cluster."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from grader.execution.environment import package_folders
+from grader.model.base import digest_of
+from grader.model.limits import Limits
+from grader.model.runs import DataFile, Execution, Run, Stage, Transcript
+
+
+@dataclass(frozen=True)
+class Installation:
+    """A machine's copy of the grader."""
+
+    versions: dict[str, str]
+    private_paths: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Invitation:
+    """What a grader asks of each worker, before it sends any work."""
+
+    grader: str
+    """Tells this grader from others on the same cluster."""
+    installation: Callable[[], Installation]
+    """Each machine calls its own copy of this function."""
+    versions: dict[str, str]
+    sandbox: bool
+    private_paths: tuple[Path, ...]
+    """The grader's, which a worker that shares its disk has to hide too."""
+    memory_mb: int
+    lease_seconds: float
+    """How long a worker goes on without word from the grader, which may have been killed."""
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    jobs: int
+    modules: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A stage without the content of its files."""
+
+    files: tuple[tuple[str, str], ...]
+    """Each one's name and digest."""
+    setup: tuple[str, ...]
+    limits: Limits
+
+    @classmethod
+    def of(cls, stage: Stage) -> Self:
+        return cls(tuple((file.name, file.digest) for file in stage.files), stage.setup, stage.limits)
+
+    def stage(self, path_of: Callable[[str], Path]) -> Stage:
+        files = (DataFile(name, digest, path_of(digest).read_bytes) for name, digest in self.files)
+        return Stage(tuple(files), self.setup, self.limits)
+
+
+@dataclass(frozen=True)
+class Order:
+    grader: str
+    outline: Outline
+    work: str
+    task: tuple[str, dict[str, bytes]]
+
+
+@dataclass(frozen=True)
+class Result:
+    run: str
+    blobs: tuple[bytes, ...]
+    transcript: str
+
+    @classmethod
+    def of(cls, execution: Execution) -> Self:
+        run, blobs = execution.run.pack()
+        return cls(run, tuple(blobs.values()), execution.transcript.model_dump_json())
+
+    def execution(self) -> Execution:
+        """Raises ValueError unless it is sound."""
+        # The gradebook stores blobs by digest for the whole class, so a false one would spoil other runs.
+        run = Run.unpack(self.run, {digest_of(blob): blob for blob in self.blobs}, trusted=False)
+        return Execution(run, Transcript.model_validate_json(self.transcript))
+
+
+@dataclass(frozen=True)
+class NeedsFiles:
+    pass
+
+
+@dataclass(frozen=True)
+class NeedsInvitation:
+    """The worker is new at its address, is shutting down, or heard nothing for the length of the lease."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: str
+
+
+Reply = Result | NeedsFiles | NeedsInvitation | Fault
+
+
+def importable() -> frozenset[str]:
+    """The installed top-level modules."""
+    return frozenset(module.name for module in pkgutil.iter_modules(package_folders()))
