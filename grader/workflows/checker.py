@@ -8,6 +8,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from grader.assignment.folders import bundled_root
 from grader.model.base import digest_of
 from grader.workflows.packing import zipped
 
@@ -24,6 +25,7 @@ MODULES = frozenset(
 _PACKAGE = Path(__file__).parents[1]
 _LEFT_OUT = ("bundled", "service")
 _SHIPPED = (".py", ".html", ".css", ".js")
+_STRAY = re.compile(r"(?:^|/)(?:\.|__pycache__)")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: grader\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -38,14 +40,35 @@ def build() -> str:
 
 
 def wheel() -> bytes:
-    own, info = metadata.distribution("grader"), f"{_stem()}.dist-info"
-    scripts = "".join(f"{e.name} = {e.value}\n" for e in own.entry_points.select(group="console_scripts"))
+    declared = {re.split(r"[^\w.-]", line)[0].lower(): line for line in metadata.requires("grader") or ()}
+    requires = [_requirement(name, declared[name]) for name in NEEDS]
+    return _wheel({**dict(_package_files()), "grader/cli/CHECKER": b""}, requires, ["console_scripts"])
+
+
+def whole_wheel() -> bytes:
+    """All of the grader, for a course's CI. It has the bundled solutions, so it is not for students."""
+    homes = {f"grader/bundled/{name}": bundled_root() / name for name in ("assignments", "reference")}
     files = {
-        **dict(_package_files()),
-        "grader/cli/CHECKER": b"",
-        f"{info}/METADATA": _metadata(own).encode(),
+        f"{prefix}/{relative}": path.read_bytes()
+        for prefix, home in {"grader": _PACKAGE, **homes}.items()
+        for path in sorted(home.rglob("*"))
+        if path.is_file() and not _STRAY.search(relative := path.relative_to(home).as_posix())
+    }
+    requires = [line for line in metadata.requires("grader") or () if "extra ==" not in line]
+    return _wheel(files, requires, ["console_scripts", "pytest11"])
+
+
+def _wheel(package: dict[str, bytes], requires: list[str], groups: list[str]) -> bytes:
+    own, info = metadata.distribution("grader"), f"{_stem()}.dist-info"
+    entry_points = (
+        f"[{group}]\n" + "".join(f"{e.name} = {e.value}\n" for e in own.entry_points.select(group=group))
+        for group in groups
+    )
+    files = {
+        **package,
+        f"{info}/METADATA": _metadata(own, requires).encode(),
         f"{info}/WHEEL": _WHEEL.encode(),
-        f"{info}/entry_points.txt": f"[console_scripts]\n{scripts}".encode(),
+        f"{info}/entry_points.txt": "".join(entry_points).encode(),
         f"{info}/licenses/LICENSE": (own.read_text("licenses/LICENSE") or "").encode(),
     }
     record = "".join(f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items())
@@ -64,12 +87,11 @@ def _package_files() -> Iterator[tuple[str, bytes]]:
             yield "/".join(("grader", *parts)), _PACKAGE.joinpath(*parts).read_bytes().replace(b"\r\n", b"\n")
 
 
-def _metadata(own: metadata.Distribution) -> str:
-    declared = {re.split(r"[^\w.-]", line)[0].lower(): line for line in own.requires or ()}
+def _metadata(own: metadata.Distribution, requires: list[str]) -> str:
     lines = [
         "Metadata-Version: 2.1",
         *(f"{field}: {own.metadata[field]}" for field in ("Name", "Version", "Summary", "Requires-Python")),
-        *(f"Requires-Dist: {_requirement(name, declared[name])}" for name in NEEDS),
+        *(f"Requires-Dist: {line}" for line in requires),
     ]
     return "\n".join(lines) + "\n"
 

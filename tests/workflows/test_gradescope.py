@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,7 +54,10 @@ def autograde(root, *cells, metadata=ON_TIME, before=()):
         write_notebook(root / "submission", *cells)
     (root / "submission_metadata.json").write_text(json.dumps(metadata))
     done = subprocess.run(
-        [*before, shutil.which("bash"), root / "run_autograder"], capture_output=True, text=True
+        [*before, shutil.which("bash"), root / "run_autograder"],
+        capture_output=True,
+        text=True,
+        cwd=Path(__file__).parents[2],
     )
     if done.returncode == hosts.CANNOT_IMITATE:
         pytest.skip(done.stdout)
@@ -115,9 +119,7 @@ def test_with_only_a_uid_the_source_and_the_results_are_closed(root):
         str(root / name) for name in ("source/hidden.key", "results/results.json", "submission/mine.ipynb")
     ]
     looking = f"import os\nassert os.getuid() != 0\nassert not any(os.access(p, os.R_OK) for p in {private})"
-    # The script closes the common folders only in /autograder. These are the imitation's own.
-    closing = f'chmod -f o-w {" ".join(hosts.COMMON_FOLDERS)}; chmod o+x .; HOME=$PWD/source exec "$@"'
-    host = [sys.executable, hosts.__file__, "root-with-only-a-uid", root, "/bin/sh", "-c", closing, "sh"]
+    host = [sys.executable, "-m", "tests.workflows.only_a_uid", root]
     results = autograde(root, f"{looking}\n{THETA}", MSE, ROOMS, HALVE, before=host)
     assert results.get("score") == 5, results["log"]
 

@@ -26,10 +26,9 @@ _HERE = (None, "", "localhost", "127.0.0.1", "::1")
 
 def install(redirection: Redirection, data_folder: Path) -> None:
     """Call it in the kernel's working folder. It cannot be undone."""
-    places: list[str | Path] = [
-        *(Path.cwd(), data_folder, Path(__file__).parents[2], sys.prefix, sys.base_prefix, *sys.path),
-        *(*_SYSTEM, os.devnull, os.environ.get("SYSTEMROOT", "")),
-    ]
+    own = map(os.fspath, (Path.cwd(), data_folder, Path(__file__).parents[2]))
+    python = (sys.prefix, sys.base_prefix, *sys.path)
+    places = (*own, *python, *_SYSTEM, os.devnull, os.environ.get("SYSTEMROOT", ""))
     roots = {_normal(form) for place in places if place for form in (place, Path(place).resolve())}
     inside = tuple(root + os.sep for root in roots)
     on_the_way = {os.fspath(parent) for root in roots for parent in PurePath(root).parents}
