@@ -42,16 +42,16 @@ class Link(people.Issued):
     url: str
 
 
-class LinksWanted(Model):
+class LinksWanted(marking.Given):
     students: tuple[str, ...] | None = None
     """Their old links end. Null is everybody who has no link."""
 
 
-class NewStaff(Model):
+class NewStaff(marking.Given):
     name: str
 
 
-class Extension(Model):
+class Extension(marking.Given):
     due: datetime
     """Without a zone it is in the deadline's."""
 

@@ -27,7 +27,8 @@ def explain_errors(app: FastAPI) -> None:
 
 def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return _refuse(request, error.status_code, error.detail, error.headers)
+        headers = _allowed(request) if error.status_code == 405 else None
+        return _refuse(request, error.status_code, error.detail, headers or error.headers)
     if isinstance(error, RequestValidationError):
         problems = (f"`{'.'.join(map(str, each['loc']))}`: {each['msg']}." for each in error.errors()[:5])
         return _refuse(request, 422, " ".join(problems))
@@ -41,6 +42,12 @@ def _explain(request: Request, error: Exception) -> Response:
         visitor = getattr(request.state, "visitor", None)
         return _refuse(request, 503, str(error) if visitor and visitor.role == "staff" else _OUR_FAULT)
     return _refuse(request, 500, _OUR_FAULT)
+
+
+def _allowed(request: Request) -> dict[str, str] | None:
+    """Starlette names only the methods of the first route that has the path."""
+    operations = request.app.openapi()["paths"].get(getattr(request.scope.get("route"), "path", None))
+    return {"Allow": ", ".join(operations).upper()} if operations else None
 
 
 def _refuse(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -40,9 +40,9 @@ def serve(
     public, proxies = url and public_url(url), [_network(each) for each in trust_proxy]
     # A page takes the interpreter's lock many times, and should not wait 5 ms for it each time.
     sys.setswitchinterval(0.0005)
-    app = make_app()
     with _listener(host, port) as listener, open_course(what, machines, results=results, data=data) as course:
         site = Site(host, listener.getsockname()[1], public or None)
+        app = make_app()
         app.state.service = Service(course, site)
         if roster:
             people.enrol(course, read_file(roster), str(roster))
@@ -57,7 +57,7 @@ def serve(
             server_header=False,
             proxy_headers=bool(proxies),
             forwarded_allow_ips=proxies,
-            # Longer than a proxy keeps an idle connection, or it could send an upload down one that is closing.
+            # Longer than a proxy keeps an idle connection, or it could send an upload down a closing one.
             timeout_keep_alive=130,
             timeout_graceful_shutdown=10,
         )

@@ -11,8 +11,9 @@
   addEventListener("hashchange", signIn);
   signIn();
 
-  // A part of the page that is still changing is fetched again, less often the longer it takes.
-  const follow = async (part, pause) => {
+  // A part of the page that is still changing is fetched again, less often the longer the wait or the queue.
+  const follow = async (part) => {
+    const pause = Math.min(Math.max(200, performance.now() / 10, 200 * (part.dataset.ahead ?? 0)), 10000);
     await new Promise((resolve) => setTimeout(resolve, pause));
     const response = await fetch(part.dataset.live).catch(() => null);
     // While the service restarts, there is no answer, or only its proxy's.
@@ -25,9 +26,9 @@
         part = fresh;
       }
     }
-    if (part.dataset.live) follow(part, Math.min(pause * 1.2, 5000));
+    if (part.dataset.live) follow(part);
   };
-  for (const part of document.querySelectorAll("[data-live]")) follow(part, 150);
+  for (const part of document.querySelectorAll("[data-live]")) follow(part);
 
   for (const input of document.querySelectorAll("[data-megabytes]")) {
     input.addEventListener("change", () => {

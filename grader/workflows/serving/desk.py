@@ -1,9 +1,7 @@
 """One assignment on the service: its gradebook, and the work that is owed on it."""
 
-import io
 import logging
 import threading
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,13 +9,14 @@ from pathlib import Path
 
 from grader.assignment.assignment import Assignment
 from grader.assignment.loading import load_assignment
-from grader.errors import ConflictError, GraderError
+from grader.errors import ConflictError, GraderError, SpecError
 from grader.files import write_whole
 from grader.gradebook.attempts import Attempt
 from grader.gradebook.book import Gradebook
 from grader.model.submission import Student
 from grader.workflows.grading import Grading, current_draw
 from grader.workflows.keys import Keys
+from grader.workflows.packing import zipped
 from grader.workflows.precheck import PreCheck
 from grader.workflows.release import handout_files
 from grader.workflows.seats import take_seats
@@ -84,6 +83,9 @@ class Desk:
     def awaits_verdict(self, attempt: Attempt | None) -> bool:
         return bool(attempt and attempt.work and attempt.basis != self.terms.basis and not attempt.error)
 
+    def ahead_of(self, student: str) -> int:
+        return self._engine.queue.ahead_of(student) if self._engine else 0
+
     def seat(self, roster: Sequence[Student]) -> None:
         with self.gradebook.database.transaction():
             self.seats = take_seats(self.gradebook, roster)
@@ -99,10 +101,11 @@ class Desk:
         try:
             with self._preparing:
                 self._prepare(assignment, regrade=regrade)
-        except GraderError as error:
-            self.problem = str(error)
+        except Exception as error:  # Nobody called for this, so it has to be shown where staff will look.
+            expected = isinstance(error, GraderError)
+            self.problem = str(error) if expected else f"The grader failed: {error!r}"
             if not engine.stopping.is_set():
-                _log.warning("%s is not being graded: %s", self.name, error)
+                _log.warning("%s is not being graded: %s", self.name, error, exc_info=not expected)
 
     def regrade(self) -> None:
         """Read the assignment again. If it is unsound this raises, and grading goes on as before."""
@@ -112,7 +115,7 @@ class Desk:
 
     def _prepare(self, assignment: Assignment, *, regrade: bool) -> None:
         book, engine = self.gradebook, self.runnable()[1]
-        keys = Keys(assignment, engine.grading, engine.references)
+        keys = Keys(assignment, engine.keying or engine.grading, engine.references)
         grading = Grading(book, keys, engine.grading, sandbox=True, stopping=engine.stopping)
         if not regrade and grading.basis != self.terms.basis:
             raise ConflictError(
@@ -120,12 +123,16 @@ class Desk:
                 "without the sandbox. They stay as they are, and new work waits, until you regrade."
             )
         engine.checking.warm()
-        precheck = PreCheck.of(Keys(assignment, engine.checking, engine.references))
+        precheck = PreCheck.of(Keys(assignment, engine.keying or engine.checking, engine.references))
         for stage in precheck.stages:
             engine.checking.warm(stage)
         draw = current_draw(book, assignment)
         engine.grading.warm(grading.exam(draw).stage)
-        write_whole(self.handout, _zipped(self.name, handout_files(precheck, assignment)))
+        try:
+            files = handout_files(precheck, assignment)
+            write_whole(self.handout, zipped({f"{self.name}/{name}": files[name] for name in files}))
+        except SpecError as error:
+            _log.warning("%s is graded, but has no new handout: %s", self.name, error)
         with book.database.transaction():
             self.results.terms = grading.adopt(Terms.of(assignment, self._data, self.terms.roster), [draw])
         self._assignment, self._prepared, self.problem = assignment, _Prepared(grading, precheck), None
@@ -184,11 +191,3 @@ class Desk:
                 attempts.record_error(attempt, None)
                 self.queue(attempt, hidden=True, tries=tries - 1)
         self.writer.outdated()
-
-
-def _zipped(folder: str, files: dict[str, bytes]) -> bytes:
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in files.items():
-            archive.writestr(f"{folder}/{name}", content)
-    return data.getvalue()

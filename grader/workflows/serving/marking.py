@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from grader.errors import ConflictError, InputError, NotFoundError
 from grader.model.base import Model
@@ -20,7 +20,13 @@ from grader.workflows.serving.students import Dossier
 LONGEST_NOTE = 5_000
 
 
-class Seen(Model):
+class Given(Model):
+    """The body of a request. FastAPI warns of one that is built only on first use."""
+
+    model_config = ConfigDict(defer_build=False)
+
+
+class Seen(Given):
     student: str
     version: str | None = None
     """Identifies the work that was looked at. If other work counts by now, the request is refused."""
@@ -30,7 +36,7 @@ class Named(Seen):
     name: str | None
 
 
-class Marking(Model):
+class Marking(Given):
     """One score and one comment, for one student or several. Their groups get it too."""
 
     question: str

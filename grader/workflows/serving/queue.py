@@ -61,6 +61,12 @@ class FairQueue:
     def busy(self) -> bool:
         return any(lane.waiting or lane.running for lane in (self._checks, self._hidden))
 
+    def ahead_of(self, student: str) -> int:
+        """How many students' pre-checks start before this student's next one."""
+        with self._changed:
+            waiting = self._checks.waiting
+            return list(waiting).index(student) if student in waiting else 0
+
     def stop(self) -> None:
         """Start nothing more."""
         with self._changed:

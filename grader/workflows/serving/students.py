@@ -37,6 +37,8 @@ class AttemptView(Model):
     """Whether this is the attempt that the grade comes from."""
     state: State
     """Of the pre-check. `imported` work came from the LMS and has none."""
+    ahead: int
+    """While it is `checking`: how many other students' pre-checks come first."""
     precheck: Report | None
     """What `grader check` would say. Its scores are not a grade."""
     published: bool
@@ -129,13 +131,15 @@ class Dossier:
         attempt = self.attempt(number)
         upload, grade = self.uploads.get(attempt.id), self._grade(attempt)
         late = lateness(attempt.submission, self.desk.terms.spec.deadline, self.extension)
+        state = _state(upload)
         return AttemptView(
             number=number,
             file=attempt.submission.file,
             submitted_at=late.submitted_at,
             days_late=late.days,
             counts=attempt.id == self.counting,
-            state=_state(upload),
+            state=state,
+            ahead=self.desk.ahead_of(self.student.id) if state == "checking" else 0,
             precheck=_for_its_author(upload.precheck) if upload and upload.precheck else None,
             published=attempt.id in self.published,
             grade=grade and grade.report,
