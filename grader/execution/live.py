@@ -41,9 +41,9 @@ class _Here:
 def _outcome(finding: Finding) -> Outcome:
     about, value = finding
     if "failure" not in about:
-        return Outcome(value=value)
+        return Outcome(value=value, stand_in=about.get("stand_in"))
     failure = Failure(**about["failure"])
     if failure.name == "KeyboardInterrupt":
         # The student pressed Stop, so the function's other cases need not be tried.
         failure = Failure(kind="timeout", message="The call was interrupted.")
-    return Outcome(failure=failure)
+    return Outcome(failure=failure, stand_in=about.get("stand_in"))

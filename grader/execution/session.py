@@ -10,7 +10,7 @@ from grader.execution.connection import Connection
 from grader.execution.process import HostFault, KernelLost, Process
 from grader.execution.record import Record
 from grader.execution.store import Store
-from grader.execution.wire import Frame
+from grader.execution.wire import MAX_MESSAGE, Frame
 from grader.model.limits import Limits
 from grader.model.runs import Failure, Outcome
 from grader.model.values import Value, encode
@@ -104,6 +104,8 @@ class Session:
                     failure = untrusted.failure(frame.body.get("failure"))
                     value = untrusted.value(frame)
                     outcome = Outcome(failure=failure) if failure else record.outcome(value, _weight(frame))
+                    if isinstance(name := frame.body.get("stand_in"), str):
+                        outcome = outcome.model_copy(update={"stand_in": name[: MAX_MESSAGE]})
         return Outcome(failure=overrun) if self._connection.interrupted else outcome
 
     def _ask(

@@ -7,7 +7,6 @@ from grader.judging.kinds.base import Answer
 from grader.judging.numeric import is_placeholder, table
 from grader.judging.reference import standing_at
 from grader.model.runs import Run, Setting
-from grader.model.values import Opaque
 
 
 def answers_to(question: Question, run: Run) -> tuple[Answer, ...]:
@@ -49,14 +48,6 @@ def lookalike_answers(question: Question, run: Run, asked_for: Collection[str]) 
         for note, settings in spellings(question.variable)
         for matrix_note, matrices in spellings(question.matrix)
     ]
-
-
-def function_lost(question: Question, run: Run) -> int | None:
-    """The cell that put something that cannot be called in a function's place, as `mse = mse(y, p)` does."""
-    settings, outcomes = given(run, question.variable), run.calls.get(question.id, ())
-    defined = any(isinstance(s.value, Opaque) and s.value.type_name == "function" for s in settings[:-1])
-    uncallable = all(outcome.failure and "not callable" in outcome.failure.message for outcome in outcomes)
-    return settings[-1].cell if defined and uncallable else None
 
 
 def given(run: Run, path: str | None) -> tuple[Setting, ...]:

@@ -9,6 +9,7 @@ from grader.judging.kinds.base import Answer, Kind, Marked
 from grader.judging.kinds.table import KINDS
 from grader.judging.numeric import numbers
 from grader.judging.truth import Entry, Known, Truth
+from grader.model.runs import Outcome
 from grader.model.values import Array, Value
 
 _NEARLY_RIGHT = "degrees_of_freedom"
@@ -44,11 +45,14 @@ class Assessor:
         if known := next(self._known(answer, entry.hidden), None):
             return Finding(known.diagnosis, known.feedback, credit=known.credit)
         if match == Match.COARSE:
-            return Finding("rounded_too_coarsely", forfeit=public > Match.NO or _one_digit(answer.value))
+            guessable = public > Match.NO or _says_little(answer.value)
+            return Finding("rounded_too_coarsely", forfeit=guessable, review=guessable)
         if other := next(self._others(answer), None):
             return Finding("other_answer", f"It answers {other}.")
         if explained := self.kind.explain(question, answer, entry.hidden):
             return explained
+        if (first := _first_part(answer)) and self.passes(first):
+            return Finding("whole_result")
         if entry.public and any(self._known(answer, entry.public)):
             return pasted
         if public == Match.COARSE:
@@ -91,13 +95,25 @@ class Assessor:
                 yield other.question.id
 
 
+def _first_part(answer: Answer) -> Answer | None:
+    """The answer with `[0]` after it, if it is a tuple that begins with an array, as `lstsq`'s result is."""
+    results = [outcome.value for outcome in answer.outcomes] or [answer.value]
+    if not all(isinstance(result, tuple) and result and isinstance(result[0], Array) for result in results):
+        return None
+    if answer.outcomes:
+        return replace(answer, outcomes=tuple(Outcome(value=result[0]) for result in results))
+    return replace(answer, value=results[0][0])
+
+
 def _digits(value: Value) -> list[int]:
     array = None if isinstance(value, Array) and value.size > 1000 else numbers(value)
     return [] if array is None else [digits(item) for item in array.ravel()[:50].tolist()]
 
 
-def _one_digit(value: Value) -> bool:
-    return min(_digits(value), default=2) < 2
+def _says_little(value: Value) -> bool:
+    """Whether a number was rounded away to zero, or none has more than one digit."""
+    counts = _digits(value)
+    return 0 in counts or max(counts, default=2) < 2
 
 
 def _is_long(value: Value) -> bool:

@@ -72,10 +72,11 @@ def _rounding(given: float, expected: float) -> Match:
         return Match.NO
     # On the very edge between two roundings, the last bits of a right answer decide.
     slack = 1e-7 * abs(expected)
-    written = digits(given)
-    if gap <= half_unit(expected, max(written, ENOUGH_DIGITS)) + slack:
+    # 9.96 rounds up to 10, but 1.003 does not round down to 0.999.
+    written, size = digits(given), min(abs(given), abs(expected))
+    if gap <= half_unit(size, max(written, ENOUGH_DIGITS)) + slack:
         return Match.ROUNDED
-    return Match.COARSE if gap <= half_unit(expected, written) + slack else Match.NO
+    return Match.COARSE if gap <= half_unit(size, written) + slack else Match.NO
 
 
 def _rounding_to_zero(given: Floats, expected: float) -> Match:

@@ -42,6 +42,8 @@ _TABLE: dict[str, tuple[float, str]] = {
     "misnamed": (0.75, "The name is not the one that the question asks for."),
     "carried_error": (1, "This follows correctly from your earlier answer, whose mistake is not charged again."),
     "wrong_rows": (0.5, "This uses rows that should have been left out. Check each condition on which rows to keep."),
+    "whole_result": (0.75, "The right answer is only the first part of this. A routine such as `lstsq` returns several things: take `[0]`."),
+    "wrong_choice": (0, "This is not the right choice."),
     # Coefficients
     "wrong_order": (0.75, "These are the right coefficients in another order. Each belongs to one column of the design, in the order that the question gives."),
     "no_intercept": (0.25, "This model has no intercept, which forces it through the origin. Add a column of ones."),

@@ -82,7 +82,8 @@ class _Dropper(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         indices = node.slice.elts if isinstance(node.slice, ast.Tuple) else None
         rows = indices[0] if indices else node.slice
-        if isinstance(node.ctx, ast.Load) and _is_mask(rows, self.masks) and self._drops(rows):
+        picks = _is_mask(rows, self.masks) or (isinstance(rows, ast.Slice) and (rows.lower or rows.upper))
+        if isinstance(node.ctx, ast.Load) and picks and self._drops(rows):
             node.slice = ast.Tuple([ast.Slice(), *indices[1:]]) if indices else ast.Slice()
         return self.generic_visit(node)
 

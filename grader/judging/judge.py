@@ -1,10 +1,11 @@
 """A run against the key. A pure function, so a changed key regrades a class with no kernel."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from grader.assignment.questions import Question
-from grader.errors import did_you_mean
-from grader.judging.answers import answers_to, function_lost, given, lookalike_answers
+from grader.judging.answers import answers_to, given, lookalike_answers
 from grader.judging.assessing import Assessor
 from grader.judging.causes import first_cause, notebook_remarks
 from grader.judging.diagnoses import DIAGNOSES, Finding
@@ -12,6 +13,7 @@ from grader.judging.forms import wrong_form
 from grader.judging.key import Key
 from grader.judging.kinds.base import Answer, Marked
 from grader.judging.preview import preview
+from grader.judging.statements import statements_of, used_by
 from grader.judging.truth import Entry
 from grader.judging.written import written_answer
 from grader.model.judgement import Judged, Judgement, Verdict
@@ -22,6 +24,8 @@ _VERDICTS: dict[float, Verdict] = {1: "correct", 0: "wrong"}
 _TRIES = 8
 _TRIES_AT_A_CONSTANT = 2
 _MOST_LOOKED_AT = 50
+_SYMPTOMS = (None, "wrong_type", "wrong_shape", "not_finite", "other_answer", "function_failed")
+"""What a stale or unset input looks like. Its cause says more than these, but hides no other diagnosis."""
 _UNCHECKED = (
     "The form is right. This answer is the same on every draw, so checking its value here would give it away."
 )
@@ -39,24 +43,44 @@ def judge(key: Key, run: Run, notebook: Notebook) -> Judged:
                 continue
             marked[question.id] = _mark(Assessor(entry, key.entries, marked), key, run)
             judgements[question.id] = _judgement(key, marked[question.id], run, notebook)
+    judgements |= _knock_on(key, judgements, notebook)
     notes, flags = notebook_remarks(notebook, run)
     return Judged(
         questions=tuple(judgements[entry.question.id] for entry in key.entries), notes=notes, flags=flags
     )
 
 
+def _knock_on(key: Key, judgements: dict[str, Judgement], notebook: Notebook) -> dict[str, Judgement]:
+    """Flags a function that may be wrong only because it calls a wrong one: a person can tell."""
+    functions = {
+        entry.question.variable or "": judgements[entry.question.id]
+        for entry in key.entries
+        if entry.question.inputs
+    }
+    faulty = {name: each for name, each in functions.items() if each.verdict in ("wrong", "partial")}
+    if len(faulty) < 2:
+        return {}
+    statements, flagged = statements_of(notebook), {}
+    for name, each in faulty.items():
+        reached = used_by(name, statements) - {name} if each.verdict == "wrong" else set()
+        if callee := next((other for other in faulty if other in reached), None):
+            feedback = (
+                f"{each.feedback} It calls `{callee}`, which is not right, so that may be its only fault."
+            )
+            flagged[each.id] = each.model_copy(update={"feedback": feedback, "needs_review": True})
+    return flagged
+
+
 def _mark(assessor: Assessor, key: Key, run: Run) -> Marked:
     entry = assessor.entry
     answers = answers_to(entry.question, run)
-    if entry.question.inputs and (cell := function_lost(entry.question, run)):
-        # It is gone by the time that functions are called, so a person has to judge it.
-        detail = f"Cell {cell} gives `{entry.question.variable}` a value that cannot be called."
-        return Marked(entry, (Answer(None, cell),), Finding(detail=detail, review=True))
     if not answers:
         return _unanswered(assessor, key, run)
     if entry.form:
         return Marked(entry, answers, wrong_form(entry.question, entry.form, answers[-1]) or Finding())
     finding = assessor.assess(answers[-1])
+    if stand_in := next((outcome.stand_in for outcome in answers[-1].outcomes if outcome.stand_in), None):
+        return Marked(entry, answers, _stood_in(key, entry.question, stand_in, finding))
     if finding.right or finding.diagnosis in ("carried_error", "pasted"):
         return Marked(entry, answers, finding)
     for earlier in reversed(answers[-_MOST_LOOKED_AT:-1]):
@@ -64,9 +88,28 @@ def _mark(assessor: Assessor, key: Key, run: Run) -> Marked:
             overwritten = _second_chance(
                 entry, "overwritten", f"It was right after cell {earlier.cell}.", len(answers)
             )
+            if finding.diagnosis == "rounded_too_coarsely" and not overwritten.forfeit:
+                # However few its digits, the earlier value shows that it was computed.
+                return Marked(entry, answers, Finding(finding.diagnosis))
             better = _share(key, entry.question, overwritten) >= _share(key, entry.question, finding)
             return Marked(entry, answers, overwritten if better else finding)
     return Marked(entry, answers, finding)
+
+
+def _stood_in(key: Key, question: Question, name: str, finding: Finding) -> Finding:
+    """The finding for a function that was called in the place of the one that is asked for."""
+    if name == question.variable:
+        slip = Finding("overwritten", f"The function `{name}` was tested as it was before that.")
+        remark = f"A later cell reuses the name `{name}`, so the function was tested as it was before that."
+    else:
+        remark = f"You defined `{name}`, and the question asks for `{question.variable}`."
+        slip = Finding("misnamed", remark)
+    share = _share(key, question, finding)
+    if share > _share(key, question, slip):
+        return slip
+    if not share and name != question.variable:
+        return Finding(detail=remark, blank=True)
+    return replace(finding, detail=f"{finding.detail} {remark}".strip())
 
 
 def _unanswered(assessor: Assessor, key: Key, run: Run) -> Marked:
@@ -80,20 +123,6 @@ def _unanswered(assessor: Assessor, key: Key, run: Run) -> Marked:
     path = _unset(question, run)
     if question.inputs and question.id in run.calls:
         return Marked(entry, (), Finding(detail=f"`{path}` does not return anything yet.", blank=True))
-    names = [name for name in run.lookalikes.get(path, ()) if name not in key.task.watch]
-    if question.inputs and names:
-        # Only the function that was asked for is called, so a person has to judge this one.
-        return Marked(
-            entry,
-            (),
-            Finding(
-                "misnamed",
-                f"`{path}` was never defined.{did_you_mean(path, names)}",
-                forfeit=True,
-                review=True,
-                blank=True,
-            ),
-        )
     return Marked(entry, (), Finding(detail=f"`{path}` was never given a value.", blank=True))
 
 
@@ -137,7 +166,10 @@ def _judgement(key: Key, marked: Marked, run: Run, notebook: Notebook) -> Judgem
     elif not share and diagnosis != "pasted":
         path = _unset(question, run) if finding.blank else question.variable or ""
         if cause := first_cause(path, notebook, run):
-            feedback, diagnosis, cell = cause.feedback, cause.diagnosis, cause.cell
+            if diagnosis in _SYMPTOMS or finding.blank:
+                feedback, diagnosis, cell = cause.feedback, cause.diagnosis, cause.cell
+            else:
+                feedback = f"{feedback} {cause.feedback}"
             review = review or cause.needs_review
     shows_value = answer.value is not None
     return Judgement(

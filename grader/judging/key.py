@@ -1,5 +1,7 @@
 """The answer key, from the reference's runs on the graded draw and on the handout's data."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from grader.assignment.questions import Question
@@ -11,7 +13,7 @@ from grader.judging.kinds.table import KINDS
 from grader.judging.numeric import Floats, numbers
 from grader.judging.reference import Reference
 from grader.judging.structures import compare
-from grader.judging.tasks import student_task
+from grader.judging.tasks import inherited_name, student_task
 from grader.judging.truth import Entry, Known, Truth
 from grader.judging.written import fingerprint
 from grader.model.notebook import Notebook
@@ -50,7 +52,7 @@ def build_key(spec: Spec, hidden: Run, public: Run, handout: Notebook | None = N
             new, before = truths[question.id], old[question.id]
             # A function has no value to paste, and its inputs differ between the runs.
             has_value = question.kind not in ("function", "written")
-            moves = has_value and not compare(before.value, new.value, _identical)
+            moves = has_value and not compare(before.value, new.value, identical)
             entries.append(Entry(question=question, hidden=new, public=before if moves else None))
             if has_value and not moves:
                 constant.append(question.id)
@@ -96,7 +98,8 @@ def _study(spec: Spec, run: Run, warnings: list[str], untold: list[str]) -> dict
                 told.append(known)
             elif known.credit is not None:
                 untold.append(f"question {number}: the mistake `{known.diagnosis}` gives the right answer.")
-        truths[question.id] = truth.model_copy(update={"mistakes": tuple(told)})
+        inherited = tuple(_inherited(spec, question, run))
+        truths[question.id] = truth.model_copy(update={"mistakes": tuple(told), "inherited": inherited})
     return truths
 
 
@@ -113,7 +116,15 @@ def _authors_mistakes(reference: Reference, truth: Truth) -> list[Known]:
     return found
 
 
-def _identical(first: Floats, second: Floats) -> Match:
+def _inherited(spec: Spec, question: Question, run: Run) -> Iterator[tuple[str, Known]]:
+    for callee in spec.questions:
+        for index, mistake in enumerate(callee.mistakes):
+            outcome = run.probes.get(inherited_name(question, callee, index))
+            if outcome and not outcome.failure:
+                yield callee.id, Known(diagnosis=mistake.diagnosis, value=outcome.value)
+
+
+def identical(first: Floats, second: Floats) -> Match:
     return Match.EXACT if np.allclose(first, second, rtol=1e-10, atol=0) else Match.NO
 
 

@@ -44,6 +44,15 @@ def statements_of(notebook: Notebook) -> list[Statement]:
     return statements
 
 
+def used_by(function: str, statements: list[Statement]) -> set[str]:
+    """The names that a function reads, itself or through the functions that it calls."""
+    bodies = {s.node.name: s.reads for s in statements if isinstance(s.node, ast.FunctionDef)}
+    reached = set(bodies.get(function, ()))
+    while more := {name for caller in reached for name in bodies.get(caller, ())} - reached:
+        reached |= more
+    return reached
+
+
 def names_read(node: ast.AST) -> frozenset[str]:
     nodes = list(ast.walk(node))
     local = {arg.arg for arg in nodes if isinstance(arg, ast.arg)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from grader.assignment.questions import Question
 from grader.assignment.spec import Spec
 from grader.judging.replay import Replay
-from grader.judging.statements import statements_of
+from grader.judging.statements import Statement, statements_of, used_by
 from grader.judging.truth import Truth
 from grader.model.notebook import Notebook
 from grader.model.paths import parse_path
@@ -16,7 +16,7 @@ def reference_task(spec: Spec, reference: Notebook, seed: int) -> Task:
     """It does not depend on points, tolerances, credit or feedback, so changing those reruns nothing."""
     statements = statements_of(reference)
     watch = list(_answers(spec))
-    calls, probes, row_probes = {}, {}, {}
+    calls, probes, late_probes = {}, {}, {}
     for question in spec.questions:
         if question.variable is None:
             continue
@@ -36,11 +36,16 @@ def reference_task(spec: Spec, reference: Notebook, seed: int) -> Task:
                 if question.inputs
                 else replay.as_it_stood(mistake.value)
             )
+        for callee in _callees(spec, question, statements):
+            for index, mistake in enumerate(callee.mistakes):
+                late_probes[inherited_name(question, callee, index)] = _calling_with(
+                    question, callee, mistake.value
+                )
         if rows := _depends_on_rows(question):
             for index, code in enumerate(replay.without_each_filter(rows)):
-                row_probes[probe_name(question, "rows", index)] = code
+                late_probes[probe_name(question, "rows", index)] = code
     # Code that we rewrote runs last, where it can disturb nothing that the author wrote.
-    return Task(watch=tuple(dict.fromkeys(watch)), calls=calls, probes=probes | row_probes, seed=seed)
+    return Task(watch=tuple(dict.fromkeys(watch)), calls=calls, probes=probes | late_probes, seed=seed)
 
 
 def student_task(spec: Spec, truths: Mapping[str, Truth]) -> Task:
@@ -54,6 +59,10 @@ def student_task(spec: Spec, truths: Mapping[str, Truth]) -> Task:
 
 def probe_name(question: Question, role: str, index: int = 0) -> str:
     return f"{role} {index} of {question.id}"
+
+
+def inherited_name(question: Question, callee: Question, index: int) -> str:
+    return probe_name(question, f"{callee.id}'s mistake", index)
 
 
 def _answers(spec: Spec) -> Iterator[str]:
@@ -71,6 +80,27 @@ def _calling(function: str, inputs: str) -> str:
     return (
         f"[{_enclosed(function)}(*__import__('copy').deepcopy(_case if type(_case) is tuple else (_case,)))"
         f" for _case in list({_enclosed(inputs)})]"
+    )
+
+
+def _callees(spec: Spec, question: Question, statements: list[Statement]) -> list[Question]:
+    """The earlier questions whose functions this one's calls, directly or not."""
+    if not question.inputs or question.judged_by != "value":
+        return []
+    reached = used_by(question.variable or "", statements)
+    earlier = spec.questions[: spec.questions.index(question)]
+    return [other for other in earlier if other.inputs and other.variable in reached]
+
+
+def _calling_with(question: Question, callee: Question, mistake: str) -> str:
+    # A probe runs in a copy of the namespace, and the reference's functions look in the original.
+    place = f"{question.variable}.__globals__[{callee.variable!r}]"
+    return (
+        f"_cases = list({_enclosed(question.inputs or '')})\n"
+        f"{place} = {_enclosed(mistake)}\n"
+        f"try: _results = {_calling(question.variable or '', '_cases')}\n"
+        f"finally: {place} = {callee.variable}\n"
+        "_results"
     )
 
 

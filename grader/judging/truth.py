@@ -84,6 +84,8 @@ class Truth(ValueModel):
     measure: str | None = None
     """For a loss: the metric that it turned out to be."""
     cases: tuple[ValueField, ...] = ()
+    inherited: tuple[tuple[str, Known], ...] = ()
+    """For a function: what it returns when an earlier question's function, which it calls, has a mistake."""
 
 
 class Entry(ValueModel):

@@ -94,6 +94,8 @@ class Outcome(ValueModel):
 
     value: ValueField = None
     failure: Failure | None = None
+    stand_in: str | None = None
+    """What was called in the function's place: its own name for an earlier definition, or a near one."""
 
 
 class Run(ValueModel):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 
 from grader.execution.local import LocalExecutor
+from grader.judging.judge import judge
 from grader.judging.key import build_key
 from grader.judging.tasks import reference_task
 from grader.model.notebook import Notebook
@@ -30,6 +31,7 @@ X, y = np.c_[np.ones(200), x][young], y[young]
 by_age = solve(X, y)
 X = y = None
 def mse(y, p): return np.mean((y - p) ** 2)
+def rmse(y, p): return np.sqrt(mse(y, p))
 def softmax(s): return np.exp(s - s.max()) / np.exp(s - s.max()).sum()
 def batches(X, y, size):
     order = np.random.permutation(len(y))
@@ -47,6 +49,7 @@ MISTAKES = [
 ]
 FUNCTIONS = {
     "mse": {"inputs": "[tuple(rng.normal(size=(2, n))) for n in (5, 9)]", "mistake": MISTAKES},
+    "rmse": {"inputs": "[tuple(rng.normal(size=(2, n))) for n in (5, 9)]"},
     "softmax": {"inputs": "[(rng.normal(size=4) + shift,) for shift in (0, 1000)]"},
     "batches": {"inputs": "[(rng.normal(size=(50, 2)), np.arange(50), 8)]", "judged_by": "batches"},
     "init": {"inputs": "[(50, 40), (2, 2)]", "judged_by": "initialisation"},
@@ -106,6 +109,13 @@ def batches(X, y, size):
         ("def mse(y, p): return np.mean((y - p[:, None]) ** 2)", "mse", "broadcasting"),
         ("def mse(y, p): return (y - p) @ (y - p)", "mse", "summed"),
         ("def mse(y, p): return (y - p) ** 2", "mse", "wrong_shape"),
+        ("def mse(y, p): return np.mean((y - p) ** 2) / 2", "mse", "half_mse"),
+        ("def rmse(y, p): return np.mean((y - p) ** 2)", "rmse", "mse_for_rmse"),
+        (
+            "def softmax(s): return np.exp(s - s.max()) / np.exp(s - s.max()).sum(), 3",
+            "softmax",
+            "whole_result",
+        ),
         ("def mse(y, p): return 1 / 0", "mse", "function_failed"),
         ("def softmax(s): return np.exp(s) / np.exp(s).sum()", "softmax", "numerically_unstable"),
         (LOADER("pass"), "batches", None),
@@ -123,9 +133,46 @@ def test_functions_are_judged_by_value_or_by_property(run, key, code, question, 
     assert (judgement.diagnosis, judgement.score == 1) == (diagnosis, diagnosis is None)
 
 
-def test_a_function_that_a_later_cell_replaced_goes_to_a_person(run, key):
-    judgement = verdicts(key, run("def mse(y, p): return 1.0", key.task, "mse = mse(1, 2)"))["mse"]
-    assert (judgement.cell, judgement.needs_review) == (3, True)
+MSE = "def mse(y, p): return np.mean((y - p) ** 2)"
+RMSE = "def rmse(y, p): return mse(y, p) ** 0.5"
+
+
+@pytest.mark.parametrize(
+    ("cells", "diagnosis", "score"),
+    [
+        ((MSE, "mse = mse(1, 2)"), "overwritten", 0.75),
+        ((MSE, "def mse(parameters): return 0"), "overwritten", 0.75),
+        (("def mse(y, p): return np.sum((y - p) ** 2)", "mse = 3"), "summed", 0.4),
+        (("def mse(y, p): return 1.0", "mse = 3"), None, 0),
+        ((MSE, "def mse(y, p): return 1.0"), None, 0),
+        (("def mse(y, p): ...", "def mse(y): return 1.0"), "function_failed", 0),
+        ((MSE.replace("mse", "MSE"),), "misnamed", 0.75),
+        (("def MSE(y, p): return 1.0",), None, 0),
+    ],
+)
+def test_a_function_is_tested_though_its_name_was_reused_or_misspelt(run, key, cells, diagnosis, score):
+    judgement = verdicts(key, run("", key.task, *cells))["mse"]
+    assert (judgement.diagnosis, judgement.score) == (diagnosis, score)
+
+
+def test_a_function_that_its_own_cell_replaced_goes_to_a_person(run, key):
+    assert verdicts(key, run(f"{MSE}\nmse = mse(1, 2)", key.task))["mse"].needs_review
+
+
+def test_a_reused_name_does_not_cost_the_functions_that_call_it(run, key):
+    assert verdicts(key, run(MSE, key.task, RMSE, "mse = mse(1, 2)"))["rmse"].score == 1
+
+
+def test_a_known_mistake_is_not_charged_again_in_the_functions_that_call_it(run, key):
+    carried = verdicts(key, run("def mse(y, p): return np.sum((y - p) ** 2)", key.task, RMSE))["rmse"]
+    own = verdicts(key, run(MSE, key.task, "def rmse(y, p): return np.sum((y - p) ** 2) ** 0.5"))["rmse"]
+    assert [(each.diagnosis, each.score) for each in (carried, own)] == [("carried_error", 1), (None, 0)]
+
+
+def test_a_function_that_calls_one_with_an_unknown_mistake_goes_to_a_person(run, key):
+    cells = ("def mse(y, p): return np.max((y - p) ** 2)", RMSE)
+    judged = judge(key, run("", key.task, *cells), Notebook.of_code(*cells))
+    assert [question.id for question in judged.questions if question.needs_review] == ["rmse"]
 
 
 @pytest.mark.filterwarnings("error")

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.random import default_rng
 
+from grader.execution.kernel.definitions import Definitions
 from grader.execution.kernel.failures import describe
 from grader.execution.kernel.inert import inert, live
 from grader.execution.kernel.lookalikes import lookalikes
@@ -26,6 +27,7 @@ class Extractor:
         """`hidden` holds what IPython put in the namespace."""
         self._all, self._hidden, self._watch = namespace, hidden, watch
         self._watcher = Watcher(watch)
+        self._definitions = Definitions(watch)
         self._sources: dict[int, str] = {}
         self._bindings: dict[str, tuple[int, int]] = {}
 
@@ -42,6 +44,7 @@ class Extractor:
         """The names that are new and the values that changed, after the given cell."""
         namespace = self.own()
         self._sources[cell] = source
+        self._definitions.note(namespace)
         new = [name[:MAX_MESSAGE] for name in namespace if name not in self._bindings]
         for name, thing in namespace.items():
             if name not in self._bindings or self._bindings[name][0] != id(thing):
@@ -56,11 +59,17 @@ class Extractor:
                     yield {"path": path, "lookalike": other, "cell": self._cell_that_set(other)}, value
 
     def call(self, path: str, case: Value) -> Finding:
-        function = resolve(parse_path(path), self.own())
-        if function is UNSET:
-            return {"undefined": True}, None
-        arguments = live(case if isinstance(case, tuple) else (case,))
-        return _outcome(lambda: function(*arguments))
+        namespace, arguments = self.own(), case if isinstance(case, tuple) else (case,)
+        with self._definitions.restored(self._all):
+            if found := self._definitions.stand_in(path, len(arguments), namespace):
+                about, value = _outcome(lambda: found[1](*live(arguments)))
+                # One that returns nothing is the handout's blank.
+                if value is not None or "failure" in about:
+                    return about | {"stand_in": found[0]}, value
+            function = resolve(parse_path(path), namespace)
+            if function is UNSET:
+                return {"undefined": True}, None
+            return _outcome(lambda: function(*live(arguments)))
 
     def probe(self, code: str, seed: int) -> Finding:
         def evaluate() -> Any:

@@ -34,16 +34,16 @@ def _respellings(
     path: ValuePath, namespace: Mapping[str, Any]
 ) -> Iterator[tuple[ValuePath, tuple[Any, ...]]]:
     """The path up to a respelled name or key, and the steps after it."""
-    for name in _near(path.root, namespace):
+    for name in near(path.root, namespace):
         yield ValuePath(name), path.steps
     for at, step in enumerate(path.steps):
         holder = resolve(ValuePath(path.root, path.steps[:at]), namespace)
         if isinstance(step, Item) and isinstance(step.key, str | int) and isinstance(holder, dict):
-            for key in _near(step.key, holder):
+            for key in near(step.key, holder):
                 yield ValuePath(path.root, (*path.steps[:at], Item(key))), path.steps[at + 1 :]
 
 
-def _near(wanted: str | int, known: Iterable[Any]) -> list[Any]:
+def near(wanted: str | int, known: Iterable[Any]) -> list[Any]:
     """The nearest first: those with the same words in any case and order, then those a typo away."""
     spellings = [key for key in islice(known, MAX_NAMES) if type(key) in (str, int) and key != wanted]
     spellings = [key for key in spellings if len(str(key)) < 100]

@@ -48,7 +48,8 @@ def carried(entry: Entry, kind: str, answer: Answer, marked: Mapping[str, Marked
     if given is None or model is None or entry.hidden.problem is None:
         return None
     measure = MEASURES[kind]
-    sources = [*_from_model(entry, kind, answer, model), *_from_metrics(entry, marked)]
+    models, metrics = list(_from_model(entry, kind, answer, model)), list(_from_metrics(entry, marked))
+    sources = [*models, *metrics, *(_with_own_variance(models, metrics) if kind == "loglik" else ())]
     for source in sources:
         public = measure.accepted(source.public) if source.public else None
         for index, value in enumerate(measure.accepted(source.hidden)):
@@ -170,6 +171,14 @@ def _from_metrics(entry: Entry, marked: Mapping[str, Marked]) -> Iterator[_Sourc
         }
         public = None if computed or not entry.public else _implied(other.kind, value, entry.public)
         yield _Source(earlier, hidden, public)
+
+
+def _with_own_variance(models: list[_Source], metrics: list[_Source]) -> Iterator[_Source]:
+    """A likelihood that sums over the model's residuals, with the student's wrong MSE as their variance."""
+    for metric in metrics:
+        for model in () if metric.earlier.finding.right else models:
+            public = model.public and replace(model.public, noise=metric.hidden.mse)
+            yield _Source(metric.earlier, replace(model.hidden, noise=metric.hidden.mse), public)
 
 
 def _implied(kind: str, value: float, truth: Truth) -> Errors:

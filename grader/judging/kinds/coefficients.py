@@ -126,7 +126,7 @@ def by_predictions(
 
 
 def _read(value: Value) -> Floats | None:
-    flat = vector(value)
+    flat = vector(list(value.values()) if isinstance(value, dict) else value)
     return numbers(value) if flat is None else flat
 
 

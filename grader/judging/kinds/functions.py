@@ -1,6 +1,7 @@
 """A function, called on inputs that the reference generates."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from grader.assignment.questions import Question
 from grader.judging.closeness import Match
 from grader.judging.diagnoses import Finding
-from grader.judging.kinds.base import Answer, Kind
+from grader.judging.kinds.base import Answer, Kind, Marked
 from grader.judging.kinds.batches import batches
 from grader.judging.kinds.initialisation import initialisation
 from grader.judging.kinds.measures import MEASURES, Errors
@@ -16,7 +17,7 @@ from grader.judging.kinds.plain import is_crossed
 from grader.judging.numeric import Floats, is_placeholder, number, numbers
 from grader.judging.reference import Reference, describe
 from grader.judging.structures import compare, within
-from grader.judging.truth import Truth
+from grader.judging.truth import Entry, Truth
 from grader.model.runs import Outcome
 from grader.model.values import Value
 
@@ -62,6 +63,13 @@ class Function(Kind):
         outcomes = tuple(Outcome(value=item) for item in value) if isinstance(value, list) else ()
         return self.accepts(question, Answer(None, outcomes=outcomes), truth) >= Match.ROUNDED
 
+    def excuse(self, entry: Entry, answer: Answer, marked: Mapping[str, Marked]) -> Finding | None:
+        for callee, known in entry.hidden.inherited:
+            made = callee in marked and marked[callee].finding.diagnosis == known.diagnosis
+            if made and min(_matches(entry.question, answer, known.value), default=Match.NO) >= Match.ROUNDED:
+                return Finding("carried_error", f"It builds on {callee}.")
+        return None
+
     def explain(self, question: Question, answer: Answer, truth: Truth) -> Finding | None:
         trials = list(zip(answer.outcomes, truth.value, truth.cases, strict=False))
         if question.judged_by != "value":
@@ -74,8 +82,10 @@ class Function(Kind):
             )
         matches = _matches(question, answer, truth.value)
         wrong = [trial for trial, match in zip(trials, matches, strict=False) if match < Match.ROUNDED]
-        if wrong and all(_broadcast(outcome.value, right, case) for outcome, right, case in wrong):
-            return Finding("broadcasting")
+        slips = [list(_slips(outcome.value, right, case)) for outcome, right, case in wrong]
+        for name in slips[0] if slips else ():
+            if all(name in names for names in slips):
+                return Finding(name)
         if 0 < len(wrong) < len(trials) and all(_overflowed(outcome, right) for outcome, right, _ in wrong):
             return Finding("numerically_unstable")
         return None
@@ -85,7 +95,9 @@ class Function(Kind):
         for place, outcome in enumerate(answer.outcomes, start=1):
             if outcome.failure:
                 detail = f"On test {place} of {total}: {describe(outcome.failure)}."
-                return Finding("function_failed", detail, review=outcome.failure.kind == "not_run")
+                # A function that its own cell replaced, as `mse = mse(y, p)` does, was never seen.
+                unseen = outcome.failure.kind == "not_run" or "not callable" in outcome.failure.message
+                return Finding("function_failed", detail, review=unseen)
         for outcome, right in zip(answer.outcomes, truth.value, strict=False):
             if compare(outcome.value, right, _any_numbers) == Match.NO:
                 given = numbers(outcome.value)
@@ -134,12 +146,14 @@ def _overflowed(outcome: Outcome, right: Value) -> bool:
     return finite == Match.COARSE
 
 
-def _broadcast(value: Value, right: Value, case: tuple[Value, ...]) -> bool:
+def _slips(value: Value, right: Value, case: tuple[Value, ...]) -> Iterator[str]:
+    """The built-in mistakes that give this result, if the right one is a vector or a metric of the inputs."""
     given, expected = numbers(value), numbers(right)
     if given is None or expected is None:
-        return False
+        return
     if given.ndim or expected.ndim:
-        return is_crossed(given, expected)
+        yield from ["broadcasting"] if is_crossed(given, expected) else []
+        return
     arrays = [array for argument in case if (array := numbers(argument)) is not None and array.ndim]
     vectors = [array for array in arrays if array.ndim == 1]
     # A loss is given its predictions, or the design and weights that make them.
@@ -150,7 +164,6 @@ def _broadcast(value: Value, right: Value, case: tuple[Value, ...]) -> bool:
             continue
         errors = Errors.of_predictions(first, second)
         for measure in MEASURES.values():
-            pair = (measure.compute(errors), measure.compute(errors.crossed()))
-            if np.allclose((expected, given), pair, rtol=1e-5, atol=0):
-                return True
-    return False
+            if math.isclose(measure.compute(errors), expected, rel_tol=1e-5):
+                mistakes = measure.mistaken(float(expected), errors)
+                yield from (name for name, slip in mistakes if math.isclose(slip, given, rel_tol=1e-5))

@@ -25,6 +25,8 @@ class Errors:
     crossed_mse: float = UNKNOWN
     crossed_mae: float = UNKNOWN
     """Over every pair of a target and a prediction, as (n,) against (n, 1) gives."""
+    noise: float | None = None
+    """The variance that a likelihood assumes, where that is not the MSE."""
 
     @classmethod
     def of_model(cls, fit: Regression, model: Floats) -> Self:
@@ -92,7 +94,8 @@ def _root(value: float) -> float:
 
 
 def _loglik(errors: Errors) -> float:
-    return -errors.rows / 2 * (math.log(2 * math.pi * errors.mse) + 1) if errors.mse > 0 else UNKNOWN
+    noise = errors.mse if errors.noise is None else errors.noise
+    return -errors.rows / 2 * (math.log(2 * math.pi * noise) + errors.mse / noise) if noise > 0 else UNKNOWN
 
 
 MEASURES: dict[str, Measure] = {

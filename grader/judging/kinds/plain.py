@@ -15,6 +15,8 @@ from grader.judging.structures import compare, folded, items, within
 from grader.judging.truth import Known, Truth
 from grader.model.values import Value
 
+_FILLERS = frozenset({"and", "model", "models", "option", "options"})
+
 
 class Plain(Kind):
     def study(self, reference: Reference) -> Truth:
@@ -113,6 +115,9 @@ class Choice(Kind):
             return Match.NO
         return Match.EXACT if chosen(answer.value, question.options, expected) == expected else Match.NO
 
+    def explain(self, question: Question, answer: Answer, truth: Truth) -> Finding | None:
+        return self.describe(question, answer, truth) or Finding("wrong_choice")
+
     def describe(self, question: Question, answer: Answer, truth: Truth) -> Finding | None:
         picked = chosen(answer.value, question.options)
         if picked is not None and (not question.options or picked <= set(map(folded, question.options))):
@@ -146,7 +151,7 @@ def _named(text: str, known: set[str], listed: bool) -> list[str]:
     phrases = [phrase.strip() for phrase in re.split("[,;]", text)]
     if known.issuperset(phrases):
         return phrases
-    words = [word for word in re.findall(r"\w+", text) if word != "and"]
+    words = [word for word in re.findall(r"\w+", text) if word not in _FILLERS]
     # Without a list of options, only what the reference chose says that they are letters.
     if known and all(len(option) == 1 for option in known) and (listed or len(words) == 1):
         return list("".join(words))
