@@ -1,0 +1,86 @@
+"""Large classes, regrades and late work. Prints a Markdown table."""
+
+import argparse
+import re
+import shutil
+import sqlite3
+import time
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks import peers, timing, workloads
+from grader.gradebook.book import open_gradebook
+from grader.workflows.results import Results
+
+WORKLOADS = {"beer": workloads.beer, "pandas": workloads.small_pandas}
+
+
+def kilobytes_each(out: Path, size: int) -> float:
+    """The gradebook's size for each submission, without the figures in it."""
+    with closing(sqlite3.connect(out / "gradebook.sqlite")) as database:
+        figures = 0
+        for (packed,) in database.execute("SELECT transcript FROM runs"):
+            without = re.sub(rb'"image/png":"[^"]*"', b"", zlib.decompress(packed))
+            figures += len(packed) - len(zlib.compress(without, 1))
+    return ((out / "gradebook.sqlite").stat().st_size - figures) / size / 1000
+
+
+def pages_seconds(out: Path) -> float:
+    """Every report and page, and the similarity pass, made anew."""
+    with open_gradebook(out) as gradebook:
+        gradebook.database.query("DELETE FROM written")
+        gradebook.database.query("DELETE FROM settings WHERE name = 'similarity'")
+        start = time.perf_counter()
+        Results(gradebook).write_all()
+        return time.perf_counter() - start
+
+
+def editable(class_: workloads.Class, folder: Path) -> workloads.Class:
+    """The same class, with a copy of its assignment."""
+    assignment = class_.load()
+    copy = shutil.copytree(assignment.folder, folder / "assignments" / assignment.name)
+    (folder / "reference").mkdir()
+    shutil.copy(assignment.reference_path, folder / "reference")
+    return workloads.Class(str(copy), class_.inbox, class_.expected)
+
+
+def measure(name: str, size: int, seed: int, folder: Path) -> None:
+    class_ = editable(WORKLOADS[name](folder / "class", size + 1, seed), folder / "course")
+    *on_time, last = class_.expected
+    late = Path(shutil.move(class_.inbox / f"{last}.ipynb", folder))
+    out = folder / "out"
+    first = timing.grade(class_, out)
+    added = timing.grade(class_, out, late)
+    timing.require_expected("grader", timing.scores(out), class_.expected)
+    spec = Path(class_.assignment) / "assignment.toml"
+    spec.write_text(spec.read_text().replace('kind = "mse"', 'kind = "mse"\nrtol = 2e-6', 1))
+    regrade = timing.grade(class_, out)
+    alone = workloads.Class(class_.assignment, folder, {last: class_.expected[last]})
+    plain = peers.seconds_each(alone, 1, ("nbclient",))["nbclient"]
+    timing.row(
+        *(name, f"{len(on_time):,}", f"{first.seconds / size * 1000:.0f} ms", f"{first.peak_mb:.0f} MB"),
+        f"{kilobytes_each(out, size):.0f} KB",
+        f"{pages_seconds(out) / first.seconds:.1%}",
+        f"{regrade.seconds:.1f} s",
+        f"{added.seconds:.1f} s, {added.seconds / plain:.2f}x",
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=WORKLOADS, help=", ".join(WORKLOADS))
+    parser.add_argument("--sizes", type=int, nargs="+", default=[200, 1000, 2000])
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    columns = ("Class", "Size", "Each", "Memory", "Gradebook, each", "Pages and similarity", "Regrade")
+    timing.row(*columns, "One late, against nbclient")
+    timing.row(*["---"] * (len(columns) + 1))
+    for name in options.workloads:
+        for size in options.sizes:
+            with timing.scratch() as folder:
+                measure(name, size, options.seed, folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,168 @@
+"""The classes that are timed. Every submission is distinct, and its score is known from how it was made."""
+
+import random
+import runpy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+from grader.assignment.handout import notebook_bytes
+from grader.assignment.loading import load_assignment
+from grader.model.notebook import Cell, Notebook
+
+
+@dataclass(frozen=True)
+class Class:
+    assignment: str
+    inbox: Path
+    expected: dict[str, float]
+    data: Path | None = None
+
+    def load(self):
+        return load_assignment(self.assignment, data=self.data)
+
+
+def _hand_in(folder: Path, made: Iterable[tuple[str, Notebook, float]]) -> tuple[Path, dict[str, float]]:
+    inbox, expected = folder / "inbox", {}
+    inbox.mkdir(parents=True)
+    for student, notebook, score in made:
+        (inbox / f"{student}.ipynb").write_bytes(notebook_bytes(notebook))
+        expected[student] = score
+    return inbox, expected
+
+
+def _beer(folder: Path, size: int, seed: int, edit: Callable, plots: float = 0.3, data=None) -> Class:
+    assignment = load_assignment("beer-regression")
+    submissions = runpy.run_path(str(assignment.folder / "classroom.py"))["submissions"]
+    made = (
+        (each.student, edit(each.notebook, number), each.expected.score)
+        for number, each in enumerate(submissions(assignment, size, seed, plots=plots, partial_credit=False))
+    )
+    return Class("beer-regression", *_hand_in(folder, made), data)
+
+
+def beer(folder: Path, size: int, seed: int) -> Class:
+    """Keeps the handout's setup, and imports scikit-learn and matplotlib. Three in ten draw a figure."""
+    return _beer(folder, size, seed, lambda notebook, number: notebook)
+
+
+PARSERS = (
+    "data = [eval(line) for line in open('beer_50000.json')]",
+    "def parse(name):\n    for line in open(name):\n        yield eval(line)\n\n\n"
+    "data = list(parse('beer_50000.json'))",
+    "data = []\nwith open('beer_50000.json') as file:\n    for line in file:\n        data.append(eval(line))",
+)
+
+
+def _own_setup(notebook: Notebook, number: int) -> Notebook:
+    cells, first = list(notebook.cells), min(notebook.code())
+    cells[first - 1] = Cell(kind="code", source=f"import numpy as np\n\n{PARSERS[number % len(PARSERS)]}")
+    return Notebook(cells=tuple(cells))
+
+
+def own_parser(folder: Path, size: int, seed: int) -> Class:
+    """As `beer`, but each parses the 50,000 rows with code of its own."""
+    return _beer(folder, size, seed, _own_setup)
+
+
+def _padded(notebook: Notebook, cells: int, extras: Iterable[str]) -> Notebook:
+    more = islice(cycle(extras), cells - len(notebook.code()))
+    return Notebook(cells=(*notebook.cells, *(Cell(kind="code", source=source) for source in more)))
+
+
+HISTOGRAM = "plt.hist(y_abv, bins=9)\nplt.xlabel('rating')\nplt.show()"
+LOOKS_AT_BEER = (
+    "data[0]['beer/name']",
+    "print(len(data))",
+    "sorted({d['beer/style'] for d in data})[:5]",
+    "np.percentile(y_abv, [25, 50, 75])",
+    "X_abv.shape",
+    "print(theta_abv)",
+)
+
+
+def long_edited(folder: Path, size: int, seed: int) -> Class:
+    """50 code cells with two figures, on 10,000 rows, and no cell that can be shared."""
+    folder.mkdir(parents=True)
+    rows = load_assignment("beer-regression").data.public.read().splitlines(keepends=True)
+    (folder / "beer_10000.json").write_bytes(b"".join(rows[:10_000]))
+
+    def edit(notebook, number):
+        notebook = _own_setup(notebook, number)
+        return _padded(_padded(notebook, len(notebook.code()) + 1, [HISTOGRAM]), 50, LOOKS_AT_BEER)
+
+    return _beer(folder, size, seed, edit, plots=1, data=folder / "beer_10000.json")
+
+
+FLATS_SPEC = """title = "Rents"
+data = { file = "flats.csv", target = "rent" }
+[[question]]
+variable = "n_large"
+kind = "count"
+[[question]]
+variable = "mean_rent"
+[[question]]
+variable = "theta"
+kind = "coefficients"
+points = 2
+design = "X"
+target = "y"
+[[question]]
+variable = "mse"
+kind = "mse"
+of = "theta"
+[[question]]
+variable = "fvu"
+kind = "fvu"
+of = "theta"
+"""
+FLATS_SETUP = "import numpy as np\nimport pandas as pd\n\ndf = pd.read_csv('flats.csv')"
+FLATS_STEPS = (
+    # The points at stake, a wrong way, and the right ways.
+    (1, "n_large = len(df) // 7", "n_large = (df.area > 80).sum()", "n_large = len(df[df['area'] > 80])"),
+    (1, "mean_rent = df.rent.max()", "mean_rent = df.rent.mean()", "mean_rent = np.mean(df['rent'])"),
+    (
+        0,
+        None,
+        "X = np.column_stack([np.ones(len(df)), df.area, df.rooms])\ny = df.rent.to_numpy()",
+        "X = df.assign(one=1.0)[['one', 'area', 'rooms']].to_numpy()\ny = df['rent'].values",
+    ),
+    (0, None, "theta = np.linalg.lstsq(X, y)[0]", "theta = np.linalg.solve(X.T @ X, X.T @ y)"),
+    (0, None, "mse = np.mean((X @ theta - y) ** 2)", "mse = ((y - X.dot(theta)) ** 2).sum() / len(y)"),
+    (1, "fvu = mse / y.max()", "fvu = mse / y.var()", "fvu = mse / np.var(y)"),
+)
+LOOKS_AT_FLATS = ("df.head()", "df.groupby('district').rent.mean()", "print(theta)", "df.shape")
+
+
+def flats_course(folder: Path, seed: int, rows: int = 5000) -> Path:
+    assignment, rng = folder / "assignments" / "rents", random.Random(seed)
+    assignment.mkdir(parents=True)
+    (assignment / "assignment.toml").write_text(FLATS_SPEC)
+    flats = ((rng.randint(20, 140), rng.randint(1, 5), rng.choice("NESW")) for _ in range(rows))
+    lines = (f"{a},{r},{d},{250 + 9 * a + 40 * r + rng.gauss(0, 90):.2f}\n" for a, r, d in flats)
+    (assignment / "flats.csv").write_text("area,rooms,district,rent\n" + "".join(lines))
+    solutions = (f"# BEGIN SOLUTION\n{step[2]}\n# END SOLUTION" for step in FLATS_STEPS)
+    (folder / "reference").mkdir()
+    (folder / "reference" / "rents.ipynb").write_bytes(
+        notebook_bytes(Notebook.of_code(FLATS_SETUP, *solutions))
+    )
+    return assignment
+
+
+def small_pandas(folder: Path, size: int, seed: int, cells: int = 10, rows: int = 5000) -> Class:
+    """Ten cells of pandas and NumPy on a CSV of 5,000 rows."""
+
+    def made(number):
+        rng, score, sources = (
+            random.Random(f"{seed} {number}"),
+            6,
+            [FLATS_SETUP, f"name = 'student {number}'"],
+        )
+        for points, wrong, *right in FLATS_STEPS:
+            slips = wrong and rng.random() < 0.15
+            sources.append(wrong if slips else rng.choice(right))
+            score -= points if slips else 0
+        return f"student-{number:04}", _padded(Notebook.of_code(*sources), cells, LOOKS_AT_FLATS), score
+
+    return Class(str(flats_course(folder, seed, rows)), *_hand_in(folder, map(made, range(size))))
