@@ -112,7 +112,10 @@ class AttemptStore:
         new, old = _time(attempt.submission), _time(current.submission)
         if new is not None and old is not None and new != old:
             return new > old
-        if not seen_before or attempt.work == current.work:
+        if attempt.work == current.work:
+            # Without the roster that gave it a time, it is still the same submission.
+            return new is not None or old is None
+        if not seen_before:
             return True
         # Grading the first download again must not undo a resubmission that came by another way.
         return bool(origin == self._database.value("SELECT origin FROM counting WHERE student = ?", student))

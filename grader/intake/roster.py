@@ -21,11 +21,15 @@ def read_roster(path: Path) -> list[Student]:
     return parse_roster(read_file(path), str(path))
 
 
+def roster_table(data: bytes, where: str) -> Table:
+    return read_table(data, where, (*_NAMES, *_IDS, *_LOGINS, *_EMAILS, *_FAMILY))
+
+
 def parse_roster(data: bytes, where: str) -> list[Student]:
-    table = read_table(data, where, (*_NAMES, *_IDS, *_LOGINS, *_EMAILS, *_FAMILY))
+    table = roster_table(data, where)
     students: dict[str, Student] = {}
     for row in table.rows:
-        if student := _student(table, row):
+        if student := student_in(table, row):
             listed = students.setdefault(folded(student.id), student)
             if listed != student or (listed is not student and not (student.lms_id or student.email)):
                 raise table.error(
@@ -36,7 +40,7 @@ def parse_roster(data: bytes, where: str) -> list[Student]:
     return list(students.values())
 
 
-def _student(table: Table, row: Row) -> Student | None:
+def student_in(table: Table, row: Row) -> Student | None:
     def cell(titles: Sequence[str]) -> str:
         return printable(next(filter(None, (row.cell(table.column(title)) for title in titles)), ""))
 

@@ -1,31 +1,28 @@
 """Grades a class."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
+from datetime import datetime
 from pathlib import Path
 
 from grader.assignment.assignment import Assignment
 from grader.assignment.loading import load_assignment
 from grader.errors import InputError
 from grader.gradebook.book import FILE_NAME, Gradebook, open_gradebook
-from grader.intake.finding import Wanted, find_submissions
 from grader.intake.roster import read_roster
-from grader.model.base import digest_of
-from grader.model.runs import Executor
+from grader.intake.times import read_times
+from grader.model.submission import Student
 from grader.reports.models import ClassReport
 from grader.workflows.executors import Machines
-from grader.workflows.grading import FEW, Grading, current_draw
+from grader.workflows.grading import Grading
 from grader.workflows.keys import cached_keys
 from grader.workflows.results import Results
-from grader.workflows.seats import seating
+from grader.workflows.taking_in import take_in
 from grader.workflows.terms import Terms
 
 AnyPath = str | Path
 Progress = Callable[[int, int], None]
 """Is told how many submissions are done, and of how many."""
-
-_BATCH = 50
 
 
 def grade(
@@ -52,7 +49,8 @@ def grade(
     with open_gradebook(Path(out), create=True) as gradebook:
         loaded, terms = settle_terms(gradebook, loaded, data, roster)
         machines = Machines(jobs=jobs, sandbox=sandbox, private=tuple(places), scheduler=scheduler)
-        return grade_into(gradebook, loaded, terms, places, machines, progress)
+        times = read_times(Path(roster)) if roster and loaded.spec.deadline else {}
+        return _grade_into(gradebook, loaded, terms, places, times, machines, progress)
 
 
 def settle_terms(
@@ -79,11 +77,12 @@ def settle_terms(
     return assignment, terms
 
 
-def grade_into(
+def _grade_into(
     gradebook: Gradebook,
     assignment: Assignment,
     terms: Terms,
     paths: Sequence[Path],
+    times: Mapping[Student, datetime],
     machines: Machines,
     progress: Progress | None = None,
 ) -> ClassReport:
@@ -92,7 +91,7 @@ def grade_into(
         closing(machines.for_references(assignment) or executor) as references,
         cached_keys(assignment, references) as keys,
     ):
-        passed_over = take_in(gradebook, assignment, paths, executor) if paths else []
+        passed_over = take_in(gradebook, assignment, paths, executor, times) if paths else []
         grading = Grading(gradebook, keys, executor, sandbox=machines.sandbox)
         attempts = [attempt for attempt in gradebook.attempts.counting() if attempt.work]
         stale = [attempt for attempt in attempts if attempt.basis != grading.basis]
@@ -109,35 +108,3 @@ def grade_into(
     return report.model_copy(
         update={"executed": grading.executed, "warnings": (*report.warnings, *passed_over)}
     )
-
-
-def wanted_by(assignment: Assignment) -> Wanted:
-    return Wanted.of(assignment.spec, assignment.name)
-
-
-def take_in(
-    gradebook: Gradebook, assignment: Assignment, paths: Sequence[Path], executor: Executor
-) -> list[str]:
-    """Store what was handed in, and return what the TA should know about it."""
-    origin = digest_of(*sorted(str(path.resolve()) for path in paths))
-    draw, given = current_draw(gradebook, assignment), []
-    known = [attempt.submission.student for attempt in gradebook.attempts.counting()]
-    with find_submissions(paths, wanted_by(assignment), skip=[gradebook.folder], known=known) as intake:
-        if len(intake.entries) > len(known) + FEW:
-            executor.warm()
-        entries = iter(intake.entries)
-        seated = seating(gradebook, [entry.student for entry in intake.entries])
-        while batch := list(islice(entries, _BATCH)):
-            # Read outside the transaction, which would hold up everybody who uses the service meanwhile.
-            submissions = [seated(entry.read()) for entry in batch]
-            with gradebook.database.transaction():
-                given += [(s.student.id, gradebook.attempts.add(s, draw, origin).id) for s in submissions]
-        counting = gradebook.attempts.counting_ids()
-        return [
-            *intake.warnings,
-            *(
-                f"{student}: a later attempt is already in the gradebook, and it is the one that counts."
-                for student, attempt in given
-                if attempt not in counting
-            ),
-        ]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import RootModel
 
+from grader.assignment.spec import Spec
 from grader.files import write_whole
 from grader.gradebook.attempts import Attempt
 from grader.gradebook.book import Gradebook, open_gradebook
@@ -19,6 +20,7 @@ from grader.model.submission import Student, Submission
 from grader.reports import class_page, grades_csv, student_page
 from grader.reports.models import ClassReport, Report, ScoreChange, Status
 from grader.reports.similarity import SimilarPair, similar_pairs
+from grader.reports.wording import count
 from grader.workflows.scoring import ByHand, compose
 from grader.workflows.terms import Terms, software, stored_terms
 
@@ -87,13 +89,14 @@ class Results:
 
     def of_class(self, results: Iterable[Result] | None = None) -> ClassReport:
         spec = self.terms.spec
+        reports = tuple(result.report for result in (self.everybody() if results is None else results))
         return ClassReport(
             assignment=self.terms.assignment,
             title=spec.title,
             question_ids=tuple(question.id for question in spec.questions),
             max_score=spec.max_score,
-            reports=tuple(result.report for result in (self.everybody() if results is None else results)),
-            warnings=self.terms.warnings,
+            reports=reports,
+            warnings=(*self.terms.warnings, *_untimed(spec, reports)),
         )
 
     def page(self, result: Result) -> str:
@@ -166,6 +169,17 @@ class Results:
 
     def _save(self, path: Path, text: str) -> None:
         write_whole(path, text.encode(errors="replace"), drafts=self.gradebook.folder)
+
+
+def _untimed(spec: Spec, reports: Iterable[Report]) -> list[str]:
+    # Canvas gives no time either, but it does say who was late.
+    unknown = sum(r.status == "graded" and r.submitted_at is None and r.lms != "canvas" for r in reports)
+    if not (unknown and spec.deadline and spec.deadline.penalty_per_day):
+        return []
+    return [
+        f"No hand-in time is known for {count(unknown, 'submission')}, so lateness costs them nothing. Pass "
+        "Moodle's grading worksheet, or a roster with a `Submitted at` column, with --roster."
+    ]
 
 
 def _stamp(made_from: Iterable[str], *files: Path) -> str:

@@ -154,3 +154,18 @@ def test_work_that_arrives_after_feedback_cannot_use_it(course):
     assert (scores(results)["fay"], scores(results)["gus"], results.executed, results.moved) == (0, 3, 2, ())
     assert report_of(results, "gus").questions[0].value != theta
     assert scores(grader.grade(course.assignment, pasted, course.root / "next-term")) == {"eve": 0}
+
+
+def test_moodles_worksheet_gives_the_times_that_its_download_lacks(tmp_path):
+    course = Course.make(tmp_path, DEADLINE)
+    course.hand_in("Ada King_7_assignsubmission_file/hw", *RIGHT)
+    results = course.grade()
+    assert (results.reports[0].score, "No hand-in time" in results.warnings[0]) == (3, True)
+    worksheet = tmp_path / "worksheet.csv"
+    worksheet.write_text(
+        "Identifier,Full name,Grade,Last modified (submission)\n"
+        'Participant 7,Ada King,,"Saturday, 16 January 2027, 10:35 AM"\n'
+        "Participant 8,Bo Lee,,-\n"
+    )
+    for results in (course.grade(roster=worksheet), course.grade()):
+        assert (results.reports[0].late_penalty, results.executed, results.warnings) == (0.75, 0, ())

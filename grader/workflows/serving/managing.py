@@ -11,9 +11,9 @@ from grader.files import write_whole
 from grader.intake.identity import safe_id
 from grader.model.base import Model
 from grader.workflows.export import FEEDBACK, exported, retire_draws
-from grader.workflows.grade import take_in
 from grader.workflows.serving.course import Course
 from grader.workflows.serving.desk import Desk
+from grader.workflows.taking_in import take_in
 
 _EXPORTS_KEPT = 10
 

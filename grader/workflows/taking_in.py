@@ -1,0 +1,61 @@
+"""Stores what was handed in, before anything is run."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from grader.assignment.assignment import Assignment
+from grader.gradebook.book import Gradebook
+from grader.intake.finding import Wanted, find_submissions
+from grader.model.base import digest_of
+from grader.model.runs import Executor
+from grader.model.submission import Student, Submission
+from grader.workflows.grading import FEW, current_draw
+from grader.workflows.seats import matches, seating
+
+_BATCH = 50
+
+
+def wanted_by(assignment: Assignment) -> Wanted:
+    return Wanted.of(assignment.spec, assignment.name)
+
+
+def take_in(
+    gradebook: Gradebook,
+    assignment: Assignment,
+    paths: Sequence[Path],
+    executor: Executor,
+    times: Mapping[Student, datetime] | None = None,
+) -> list[str]:
+    """Store what was handed in, and return what the TA should know about it. `times` are a roster's."""
+    origin = digest_of(*sorted(str(path.resolve()) for path in paths))
+    draw, given = current_draw(gradebook, assignment), []
+    known = [attempt.submission.student for attempt in gradebook.attempts.counting()]
+    with find_submissions(paths, wanted_by(assignment), skip=[gradebook.folder], known=known) as intake:
+        if len(intake.entries) > len(known) + FEW:
+            executor.warm()
+        entries = iter(intake.entries)
+        students = [entry.student for entry in intake.entries]
+        seated, listed = seating(gradebook, students), matches(times or (), students)
+        time_of = {listed.get(person.id): time for person, time in (times or {}).items()}
+        while batch := list(islice(entries, _BATCH)):
+            # Read outside the transaction, which would hold up everybody who uses the service meanwhile.
+            submissions = [seated(_timed(entry.read(), time_of.get(entry.student.id))) for entry in batch]
+            with gradebook.database.transaction():
+                given += [(s.student.id, gradebook.attempts.add(s, draw, origin).id) for s in submissions]
+        counting = gradebook.attempts.counting_ids()
+        return [
+            *intake.warnings,
+            *(
+                f"{student}: a later attempt is already in the gradebook, and it is the one that counts."
+                for student, attempt in given
+                if attempt not in counting
+            ),
+        ]
+
+
+def _timed(submission: Submission, time: datetime | None) -> Submission:
+    if time is None or submission.submitted_at or submission.local_time:
+        return submission
+    return submission.model_copy(update={"submitted_at" if time.tzinfo else "local_time": time})
