@@ -1,6 +1,7 @@
 """Keeps track of which of a cluster's workers may be given runs, as they come and go."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -52,6 +53,12 @@ class Crew:
     def __init__(self, address: str, invitation: Invitation, patience: float) -> None:
         self._address, self._invitation, self._patience = address, invitation, patience
         self._client = _connect(address)
+        if not re.match(r"tls://|(tcp://)?(localhost|127[.\d]+|\[::1\]):", address):
+            _log.warning(
+                "Submissions and the hidden draw travel unencrypted, and whoever can reach %s can read them "
+                "or change a result. Use Dask's TLS.",
+                address,
+            )
         self.preload = False
         self._changed = threading.Condition()
         self._workers: dict[str, Member | str | None] = {}
@@ -195,14 +202,12 @@ class Crew:
 
 
 def _connect(address: str) -> Client:
+    if not re.fullmatch(r"((tcp|tls)://)?[^\s/]+:\d{1,5}", address):
+        raise InputError(f"`{address}` is not a Dask scheduler's address, such as tls://head-node:8786.")
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"`{address}` is not a Dask scheduler's address, such as tls://head-node:8786: {error}"
-        ) from error
-    except (OSError, RuntimeError) as error:
+    except Exception as error:  # Whatever answers there, or is wrong with the certificates.
         raise ClusterError(
             f"Cannot reach a Dask scheduler at {address}: {error.__cause__ or error}\n"
-            "Check the address, and that the scheduler is running."
+            "Check the address, that the scheduler is running and, for tls://, the certificates."
         ) from error

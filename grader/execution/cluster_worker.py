@@ -7,8 +7,7 @@ import threading
 import time
 from pathlib import Path
 
-from distributed import Worker, get_worker
-from distributed.worker import WORKER_ANY_RUNNING
+from distributed import Status, Worker, get_worker
 
 from grader.errors import GraderError
 from grader.execution import cluster_messages as messages
@@ -19,6 +18,7 @@ from grader.model.notebook import Notebook
 from grader.model.runs import Stage, Task, Work
 
 _TICK_SECONDS = 0.5
+_ENDING = (Status.closing, Status.closed, Status.failed)
 
 
 class _Post:
@@ -52,7 +52,7 @@ class _Post:
 
     def _keep(self) -> None:
         while not self.closing.wait(_TICK_SECONDS):
-            if time.monotonic() > self._expires or self._worker.status not in WORKER_ANY_RUNNING:
+            if time.monotonic() > self._expires or self._worker.status in _ENDING:
                 self.closing.set()
         with _lock:
             if _posts.get(self._invitation.grader) is self:
