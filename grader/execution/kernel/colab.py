@@ -14,7 +14,7 @@ def _nothing(*_: Any, **__: Any) -> None:
 
 
 class Colab:
-    """An import finder that goes last, so that a real `google` package still wins."""
+    """An import finder that goes first: on Colab itself, the real calls would wait for a browser."""
 
     def __init__(self, data_names: Callable[[], list[str]]) -> None:
         def upload(*_: Any, **__: Any) -> dict[str, bytes]:
@@ -31,7 +31,9 @@ class Colab:
         }
 
     def install(self) -> None:
-        sys.meta_path.append(self)
+        if importlib.util.find_spec("google"):
+            del self._modules["google"]
+        sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         if name not in self._modules:
