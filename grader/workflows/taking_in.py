@@ -43,14 +43,14 @@ def take_in(
             # Read outside the transaction, which would hold up everybody who uses the service meanwhile.
             submissions = [seated(_timed(entry.read(), time_of.get(entry.student.id))) for entry in batch]
             with gradebook.database.transaction():
-                given += [(s.student.id, gradebook.attempts.add(s, draw, origin).id) for s in submissions]
-        counting = gradebook.attempts.counting_ids()
+                given += [(s.student.id, gradebook.attempts.add(s, draw, origin).work) for s in submissions]
+        counting = {attempt.submission.student.id: attempt.work for attempt in gradebook.attempts.counting()}
         return [
             *intake.warnings,
             *(
                 f"{student}: a later attempt is already in the gradebook, and it is the one that counts."
-                for student, attempt in given
-                if attempt not in counting
+                for student, work in given
+                if work != counting[student]
             ),
         ]
 
