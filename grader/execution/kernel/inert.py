@@ -132,7 +132,8 @@ class _Conversion:
             return self._array(thing.toarray(), depth)
         if hasattr(kind, "iloc") and hasattr(kind, "to_numpy"):
             return self._labelled(thing, depth)
-        if hasattr(kind, "detach"):
+        # Files and sockets have a `detach` too, which ruins them.
+        if hasattr(kind, "detach") and not hasattr(kind, "fileno"):
             thing = thing.detach()
             thing = thing.cpu() if hasattr(thing, "cpu") else thing
         if hasattr(type(thing), "numpy"):
