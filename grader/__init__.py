@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from grader.workflows.doctor import doctor
     from grader.workflows.export import export
     from grader.workflows.grade import grade
+    from grader.workflows.init import init
     from grader.workflows.live import check_live
+    from grader.workflows.new import new
     from grader.workflows.release import release
     from grader.workflows.results import results
+    from grader.workflows.verify import verify
 
 # Kernels and `--help` import this package too, so nothing heavy loads until it is asked for.
 _HOMES = {
@@ -25,9 +28,12 @@ _HOMES = {
     "grader.workflows.doctor": ("doctor",),
     "grader.workflows.export": ("export",),
     "grader.workflows.grade": ("grade",),
+    "grader.workflows.init": ("init",),
     "grader.workflows.live": ("check_live",),
+    "grader.workflows.new": ("new",),
     "grader.workflows.release": ("release",),
     "grader.workflows.results": ("results",),
+    "grader.workflows.verify": ("verify",),
 }
 
 __all__ = [
@@ -46,8 +52,11 @@ __all__ = [
     "export",
     "extend",
     "grade",
+    "init",
+    "new",
     "release",
     "results",
+    "verify",
 ]
 
 

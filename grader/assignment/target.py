@@ -34,7 +34,7 @@ class Target:
     """The file's other numeric columns, NaN where missing. A large file's are too slow to read."""
 
     @classmethod
-    def read(cls, content: bytes, name: str) -> "Target":
+    def read(cls, content: bytes, name: str, *, with_features: bool = True) -> "Target":
         cells = find_cells(content, name)
         texts = [content[start:end] for start, end in cells.spans]
         counts = Counter(texts)
@@ -48,7 +48,8 @@ class Target:
             )
         levels, codes = np.unique([numbers[text] for text in texts if text in numbers], return_inverse=True)
         rows = [row for row, text in enumerate(texts) if text in numbers]
-        features = _features(cells, rows) if len(content) <= _FEATURES_UP_TO else np.empty((len(rows), 0))
+        with_features &= len(content) <= _FEATURES_UP_TO
+        features = _features(cells, rows) if with_features else np.empty((len(rows), 0))
         spellings = [spelling[level] for level in levels.tolist()]
         return cls([cells.spans[row] for row in rows], levels, spellings, codes, features)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from grader.cli import checking, doctor, grading, handouts, marking, serving
+from grader.cli import authoring, checking, doctor, grading, handouts, marking, serving
 from grader.errors import GraderError
 
 _INTERRUPTED = 130
@@ -60,7 +60,7 @@ def main() -> None:
 
 # The wheel for students has this file, and lacks what the other commands need.
 _IS_CHECKER = Path(__file__).with_name("CHECKER").exists()
-_MODULES = (grading, marking, serving, handouts, checking, doctor)
+_MODULES = (grading, marking, serving, authoring, handouts, checking, doctor)
 
 for module in (checking,) if _IS_CHECKER else _MODULES:
     for command in module.COMMANDS:

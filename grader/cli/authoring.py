@@ -1,0 +1,93 @@
+"""The commands for whoever writes assignments."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from grader.cli import options
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=options.PATH)
+def init(folder: Path) -> None:
+    """Make a course repo, with its CI. No file is ever overwritten."""
+    from grader.workflows.init import init
+
+    made = init(folder)
+    _say([*map(str, made.written), *(f"{path} (kept as it was)" for path in made.kept)])
+    _say(["", f"Keep this repo private. Next, in {folder}: grader new NAME --from solution.ipynb"])
+    _warn(made.warnings)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--from", "solution", type=options.FILE, required=True, help="Your solution: .ipynb or .py.")
+@click.option("--data", type=options.FILE, help="The data file that it reads, if that cannot be found.")
+@click.option("--target", metavar="COLUMN", help="The column that it predicts, if that cannot be guessed.")
+def new(name: str, solution: Path, data: Path | None, target: str | None) -> None:
+    """Make an assignment from a solution, in the course repo that you are in.
+
+    The solution is run to find its answers. It needs no markers, and is not changed.
+    """
+    from grader.assignment.finding import shown
+    from grader.workflows.new import new
+
+    made = new(name, solution, data=data, target=target)
+    width = max(len(question.id) for question in made.spec.questions)
+    _say([*map(shown, made.files), ""])
+    _say(
+        f"  {each.id:{width}}  {each.kind}{f' of {each.of}' * bool(each.of)}" for each in made.spec.questions
+    )
+    _say(["", *made.notes, f"Next: grader verify {name}"])
+    _warn(made.warnings)
+
+
+@click.command()
+@click.argument("assignments", metavar="[ASSIGNMENT]...", nargs=-1)
+@options.data
+@click.option("--record", is_flag=True, help="Write down the scores that the example submissions get now.")
+@options.sandbox
+def verify(assignments: tuple[str, ...], data: Path | None, record: bool, sandbox: bool) -> None:
+    """Prove that assignments are sound: by default, all in the course repo.
+
+    The exit status is 1 if any check fails.
+    """
+    from grader.reports import actions, verification
+    from grader.workflows.verify import each_verified
+
+    passed: list[bool] = []
+    for verified in each_verified(assignments, data, record=record, sandbox=sandbox):
+        with actions.fenced():
+            _say([*[""] * bool(passed), *verification.lines(verified)])
+        if actions.active():
+            _say(verification.annotations(verified))
+            actions.append_summary(verification.summary(verified))
+        passed.append(verified.passed)
+    if not passed:
+        _say(["This course has no assignment yet. Make one with `grader new NAME --from solution.ipynb`."])
+    sys.exit(0 if all(passed) else 1)
+
+
+@click.command()
+@click.argument("name", type=click.Choice(["spec", "report"]))
+def schema(name: str) -> None:
+    """Print the JSON Schema of assignment.toml, or of a student's report."""
+    from grader.workflows.schemas import schema_text
+
+    click.echo(schema_text(name), nl=False)
+
+
+def _say(lines: Iterable[str], *, err: bool = False) -> None:
+    from grader.reports.terminal import printable
+
+    for line in lines:
+        click.echo(" ".join(printable(word, sys.stdout.encoding) for word in line.split(" ")), err=err)
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    _say((f"Warning: {warning}" for warning in warnings), err=True)
+
+
+COMMANDS = (init, new, verify, schema)

@@ -1,0 +1,1 @@
+"""The checks of `grader verify`, and the runs that they share."""

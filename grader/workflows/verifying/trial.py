@@ -1,0 +1,99 @@
+"""One assignment under verification. Each run is made when a check first needs it, and none is cached."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from grader.assignment.assignment import Assignment
+from grader.assignment.loading import load_assignment
+from grader.errors import InputError
+from grader.judging.judge import judge
+from grader.judging.key import Key
+from grader.model.draw import Draw
+from grader.model.judgement import Judged
+from grader.model.runs import Executor, Stage, Work
+from grader.workflows.executors import Machines
+from grader.workflows.keys import Keys
+from grader.workflows.precheck import PreCheck
+from grader.workflows.release import handout_files
+from grader.workflows.verifying.examples import example_files
+
+Made = TypeVar("Made")
+
+
+class Blocked(Exception):
+    """What is needed has already failed, and a check has said why."""
+
+
+class _FencedKeys(Keys):
+    """Without the sandbox, a reference that reads the author's other files must fail as in grading."""
+
+    def stage(self, draw: Draw) -> Stage:
+        return replace(super().stage(draw), fenced=True)
+
+
+class Trial:
+    def __init__(self, folder: Path, *, data: Path | None = None, sandbox: bool = True) -> None:
+        self.folder = folder
+        self._data = data
+        # An example may be a student's work. The rest is the author's own, and needs no Linux.
+        self._sandbox = sandbox and (sys.platform == "linux" or bool(example_files(folder)))
+        self._made: dict[str, Any] = {}
+        self._broken: set[str] = set()
+
+    def close(self) -> None:
+        if executor := self._made.get("executor"):
+            executor.close()
+
+    @property
+    def assignment(self) -> Assignment:
+        return self._once("assignment", lambda: load_assignment(self.folder, data=self._data))
+
+    @property
+    def keys(self) -> Keys:
+        kind = Keys if self._sandbox else _FencedKeys
+        return self._once("keys", lambda: kind(self.assignment, self._executor))
+
+    @property
+    def precheck(self) -> PreCheck:
+        return self._once("precheck", lambda: PreCheck.of(self.keys))
+
+    @property
+    def draw(self) -> Draw:
+        """The practice draw, which is the same from every clone and needs no secret."""
+        return self.precheck.material.practice
+
+    @property
+    def key(self) -> Key:
+        return self.keys.key(self.draw)
+
+    @property
+    def released(self) -> dict[str, bytes]:
+        return self._once("released", lambda: handout_files(self.precheck, self.assignment))
+
+    def grade(self, work: Work) -> Judged:
+        key = self.key
+        return judge(key, self._executor.run(self.keys.stage(self.draw), work, key.task).run, work.notebook)
+
+    @property
+    def _executor(self) -> Executor:
+        def start() -> Executor:
+            executor = Machines(jobs=2, sandbox=self._sandbox).executor(self.assignment)
+            executor.warm()
+            return executor
+
+        return self._once("executor", start)
+
+    def _once(self, name: str, make: Callable[[], Made]) -> Made:
+        if name in self._broken:
+            raise Blocked
+        if name not in self._made:
+            try:
+                self._made[name] = make()
+            except InputError:
+                self._broken.add(name)
+                raise
+        made: Made = self._made[name]
+        return made
