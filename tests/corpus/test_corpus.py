@@ -1,0 +1,64 @@
+"""The corpus, graded for real in the sandbox, against verdicts that were written down beforehand."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from grader.model.reading import read_notebook
+from grader.model.runs import Work
+from grader.workflows.executors import Machines
+from grader.workflows.keys import cached_keys
+from grader.workflows.precheck import PreCheck
+from tests.corpus.grading import ASSIGNMENTS, grade_corpus
+
+
+@pytest.fixture(scope="module", params=ASSIGNMENTS)
+def graded(request, tmp_path_factory):
+    return grade_corpus(request.param, tmp_path_factory.mktemp("corpus"))
+
+
+def test_no_verdict_is_wrong(graded):
+    assert [str(each) for each in graded.outcomes if each.got.verdict != each.verdict] == []
+
+
+def test_nine_in_ten_seeded_mistakes_are_named(graded):
+    seeded = [each for each in graded.outcomes if each.seeded]
+    unnamed = [str(each) for each in seeded if not each.named]
+    assert seeded
+    assert len(unnamed) <= len(seeded) / 10, unnamed
+
+
+def test_a_right_answer_has_no_diagnosis_unless_it_carries_an_error(graded):
+    assert [str(each) for each in graded.outcomes if each.verdict == "correct" and not each.named] == []
+
+
+def test_pasted_numbers_are_flagged(graded):
+    assert [
+        str(each) for each in graded.outcomes if each.diagnosis == "pasted" and not each.got.needs_review
+    ] == []
+
+
+def test_what_the_precheck_passes_grading_passes(graded):
+    executor = Machines(jobs=2).executor(graded.assignment)
+    with closing(executor), cached_keys(graded.assignment, executor) as keys:
+        precheck = PreCheck.of(keys)
+        for stage in precheck.stages:
+            executor.warm(stage)
+
+        def passed(student):
+            path = graded.inbox / f"{student}.ipynb"
+            work = Work(notebook=read_notebook(path.read_bytes(), path.name))
+            report = precheck.check(work, executor, at_once=False).report
+            return {(student, question.id) for question in report.questions if question.verdict == "correct"}
+
+        # Where grading passes everything, the pre-check cannot promise too much.
+        lost = {
+            (each.student, each.got.id)
+            for each in graded.outcomes
+            if each.got.verdict not in ("correct", "manual")
+        }
+        with ThreadPoolExecutor(2) as pool:
+            promised = set().union(*pool.map(passed, sorted({student for student, _ in lost})))
+    assert promised
+    assert promised & lost == set()
