@@ -12,6 +12,7 @@ _HEADER_WITHIN = 100
 _SEPARATORS = (b"\t", b";", b"|", b",", b" ")
 """From the rarest in ordinary text to the commonest."""
 _MAX_NESTING = 20
+# On the `|(?!)` in the possessive groups below, see grader/model/scripts.py.
 _STRING = rb"""'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+\""""
 _PLAIN = rb"""[^'"\[\]{}()]++"""
 _NUMERIC_ITEM = re.compile(rb"(%s)(?:\s*:\s*(-?\d[\d.eE+-]*))?" % _STRING)
@@ -47,9 +48,9 @@ def _in_records(content: bytes, start: int, target: str) -> Cells:
     key = rb"(?:%s)\s*:" % b"|".join(re.escape(spelling.encode()) for spelling in sorted(spellings))
     nested = b"(?!)"
     for _ in range(_MAX_NESTING):
-        nested = rb"[\[{(](?:%s|%s|%s)*+[\]})]" % (_PLAIN, _STRING, nested)
+        nested = rb"[\[{(](?:%s|%s|%s|(?!))*+[\]})]" % (_PLAIN, _STRING, nested)
     record = re.compile(
-        rb"\s*(?:\Z|\{(?:%s|(?!%s)(?:%s)|%s)*+(?:\}|%s\s*(%s|[^\s,}]+)))"
+        rb"\s*(?:\Z|\{(?:%s|(?!%s)(?:%s)|%s|(?!))*+(?:\}|%s\s*(%s|[^\s,}]+)))"
         % (_PLAIN, key, _STRING, nested, key, _STRING)
     )
     spans = []
@@ -79,7 +80,7 @@ def _in_records(content: bytes, start: int, target: str) -> Cells:
 
 
 def _field(separator: bytes) -> bytes:
-    quoted = rb'(?: *+"[^"]*+(?:""[^"]*+)*+")?+'
+    quoted = rb'(?: *+"[^"]*+(?:""[^"]*+|(?!))*+"|(?!))?+'
     return quoted + rb"[^%s\r\n]*+" % re.escape(separator)
 
 
@@ -114,7 +115,7 @@ def _in_table(content: bytes, start: int, target: str) -> Cells:
         index += 1
     field, gap = _field(separator), _gap(separator)
     opening = _indent(separator) + rb"(?:(?:%s%s){%d}(%s)|%s)" % (field, gap, index, field, field)
-    row = re.compile(opening + rb"(?:%s%s)*+(?:\r\n|\r|\n|\Z)" % (gap, field))
+    row = re.compile(opening + rb"(?:%s%s|(?!))*+(?:\r\n|\r|\n|\Z)" % (gap, field))
     found = [(match.start(), match.span(1)) for match in row.finditer(content, body) if match.lastindex]
 
     def others(number: int) -> dict[bytes, bytes]:

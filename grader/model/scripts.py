@@ -9,11 +9,12 @@ from itertools import islice, pairwise
 
 from grader.model.notebook import Cell
 
+# Before Python 3.11.5, a possessive group keeps what its failed last round took, unless it ends in `|(?!)`.
 _TOKEN = re.compile(
     r"""
       \#[^\n]*+
-    | (?P<long>'''|\"\"\")(?:\\.|(?!(?P=long)).)*+(?:(?P=long))?
-    | (?P<short>['"])(?:\\.|(?!(?P=short))[^\n])*+(?P=short)?
+    | (?P<long>'''|\"\"\")(?:\\.|(?!(?P=long)).|(?!))*+(?:(?P=long))?
+    | (?P<short>['"])(?:\\.|(?!(?P=short))[^\n]|(?!))*+(?P=short)?
     | \\\n
     | [][(){}\n]
     """,
