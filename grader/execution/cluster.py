@@ -4,7 +4,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
@@ -100,9 +100,11 @@ class ClusterExecutor:
         by_address, client = {member.address: member for member in members}, members[0].client
         try:
             future = client.submit(cluster_worker.run, order, workers=list(by_address), pure=False)
+            # A timeout on Dask's own `result` would cancel a transfer that other threads' results share.
+            outcome = in_background(future.result)
             while self._any_left(members):
-                with suppress(TimeoutError):
-                    address, reply = future.result(TICK_SECONDS)
+                if wait([outcome], TICK_SECONDS).done:
+                    address, reply = outcome.result()
                     return by_address[address], reply
             future.cancel()
         except KilledWorker as error:

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,9 +44,18 @@ class Member:
         self.client.run(function, *arguments, workers=[self.address], callback_timeout=_CALL_SECONDS)
 
 
-def in_background(function: Callable[..., object], *arguments: object) -> None:
-    """For calls to one worker. If that worker is frozen, it holds up neither the others nor our exit."""
-    threading.Thread(target=function, args=arguments, name="cluster", daemon=True).start()
+def in_background(function: Callable[..., object], *arguments: object) -> Future[Any]:
+    """For waiting on one worker. If that worker is frozen, it holds up neither the others nor our exit."""
+    outcome: Future[Any] = Future()
+
+    def call() -> None:
+        try:
+            outcome.set_result(function(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=call, name="cluster", daemon=True).start()
+    return outcome
 
 
 class Crew:
