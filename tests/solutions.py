@@ -29,7 +29,7 @@ from sklearn.model_selection import train_test_split""",
     'df = pd.read_csv(FILE, sep=";")\ndf.head()',
     'df["quality"].hist()',
     """X, y = df.drop(columns="quality"), df["quality"]
-X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
+X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2)
 model = LinearRegression().fit(X_train, y_train)
 print(model.coef_, model.intercept_)""",
     """y_pred = model.predict(X_test)

@@ -23,7 +23,7 @@ def is_unseeded(steps: Sequence[Step]) -> bool:
         call
         for step in steps
         for call in step.calls()
-        if any(word.arg in ("random_state", "seed", "shuffle") for word in call.keywords)
+        if any(word.arg in ("random_state", "seed") for word in call.keywords)
         or (call.args and called(call) in ("seed", "default_rng", "RandomState", "Random"))
     )
     return any(step.calls_any(_CHOOSES) for step in steps) and not any(seeds)

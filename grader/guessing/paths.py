@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from grader.guessing.steps import Step, steps_of
+from grader.guessing.rewriting import rewritten
+from grader.guessing.steps import Step
 from grader.judging.statements import called
 from grader.model.notebook import Notebook
 from grader.model.runs import Failure
@@ -44,20 +45,7 @@ def names_file(node: ast.AST, files: Collection[str]) -> str | None:
 
 def read_by_name(notebook: Notebook, files: Collection[str]) -> Notebook:
     """With each expression that builds a path to one of the files replaced by that file's name."""
-    cells = list(notebook.cells)
-    for step in reversed(steps_of(notebook)):
-        cell = cells[step.cell - 1]
-        # The parser counts columns in bytes.
-        lines = cell.source.encode().split(b"\n")
-        for node, text in sorted(
-            _paths(step.tree, files), key=lambda pair: (-pair[0].lineno, -pair[0].col_offset)
-        ):
-            first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
-            lines[first : last + 1] = [
-                lines[first][: node.col_offset] + text.encode() + lines[last][node.end_col_offset :]
-            ]
-        cells[step.cell - 1] = cell.model_copy(update={"source": b"\n".join(lines).decode()})
-    return Notebook(cells=tuple(cells))
+    return rewritten(notebook, lambda tree: _paths(tree, files))
 
 
 def _paths(node: ast.AST, files: Collection[str]) -> Iterator[tuple[ast.expr, str]]:

@@ -17,12 +17,12 @@ REQUIREMENTS = "requirements.txt"
 _IGNORED = """\
 # The course's secret, and what students handed in and earned.
 .grader/
-results*/
-submissions*/
+/results*/
+/submissions*
 *-gradescope.zip
 
 # Made again by `grader release`.
-handouts/
+/handouts/
 
 .venv/
 __pycache__/

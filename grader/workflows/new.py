@@ -188,7 +188,7 @@ def _cautions(ran: Solution, handout: Notebook, folder: Path) -> Iterator[str]:
     if is_unseeded(ran.steps):
         yield (
             "The solution chooses rows at random with no seed, so students cannot get its numbers. Seed it, "
-            "as with `random_state=0`, in the reference and in the text that tells them how to choose."
+            "as with `np.random.seed(0)`, in the reference and in the text that tells them how to choose."
         )
     for module in imported_modules(handout, folder):
         yield f"The handout imports {module}, so students get that file. See that it holds no solution."

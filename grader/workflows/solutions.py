@@ -1,7 +1,6 @@
 """Runs an author's solution away from its folder, and brings it each file that it turns out to read."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from grader.assignment.helpers import imported_modules
 from grader.errors import InputError
 from grader.guessing import paths
+from grader.guessing.rewriting import seeded, without_timers
 from grader.guessing.steps import Step, steps_of
 from grader.guessing.survey import Seen, Survey
 from grader.judging.reference import describe
@@ -33,7 +33,7 @@ class Solution:
 
 def run_solution(path: Path, data: Path | None, executor: Executor) -> Solution:
     """Raises InputError if it fails, or reads a file that cannot be found."""
-    original = _without_timers(read_notebook(path.read_bytes(), path.name))
+    original = seeded(without_timers(read_notebook(path.read_bytes(), path.name)))
     modules = imported_modules(original, path.parent)
     found: dict[str, Path] = {data.name: data} if data else {}
     unclaimed = data if data and not any(data.name in code for code in original.code().values()) else None
@@ -68,16 +68,6 @@ def run_beside(files: Mapping[str, bytes], work: Work, task: Task, executor: Exe
     """Fenced, so that it needs what grading will need, and changes none of the author's files."""
     stage = Stage(tuple(DataFile.of(name, content) for name, content in files.items()), fenced=True)
     return executor.run(stage, work, task).run
-
-
-def _without_timers(notebook: Notebook) -> Notebook:
-    """A cell magic has to come first, where a marker goes, and `%time` would hide a statement."""
-    timer = re.compile(r"\A\s*%%(?:time|capture)\b.*\n?|^( *)%time +", re.MULTILINE)
-    cells = (
-        cell.model_copy(update={"source": timer.sub(r"\1", cell.source)}) if cell.kind == "code" else cell
-        for cell in notebook.cells
-    )
-    return Notebook(cells=tuple(cells))
 
 
 def _download(failure: Failure, steps: list[Step], found: Mapping[str, Path]) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader.assignment.finding import SPEC_NAME, find_reference
 from grader.errors import InputError
-from grader.judging.key import build_key, identical
+from grader.judging.key import identical
 from grader.judging.structures import compare
 from grader.model.draw import PUBLIC
 from grader.model.reading import read_notebook
@@ -33,8 +33,7 @@ def full_marks(trial: Trial) -> Iterator[str]:
 
 
 def same_twice(trial: Trial) -> Iterator[str]:
-    key, run = trial.key, trial.keys.reference_run(trial.draw)
-    for first, second in zip(key.entries, build_key(trial.assignment.spec, run, run).entries, strict=True):
+    for first, second in zip(trial.key.entries, trial.second_key().entries, strict=True):
         question, one, other = first.question, first.hidden, second.hidden
         if one.cases and not compare(list(one.cases), list(other.cases), identical):
             yield f"The inputs of `{question.id}` differ between two runs. Draw them from `rng` alone."

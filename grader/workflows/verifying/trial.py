@@ -13,6 +13,7 @@ from grader.judging.judge import judge
 from grader.judging.key import Key
 from grader.model.draw import Draw
 from grader.model.judgement import Judged
+from grader.model.notebook import Cell, Notebook
 from grader.model.runs import Executor, Stage, Work
 from grader.workflows.executors import Machines
 from grader.workflows.keys import Keys
@@ -21,6 +22,13 @@ from grader.workflows.release import handout_files
 from grader.workflows.verifying.examples import example_files
 
 Made = TypeVar("Made")
+
+# Every kernel starts from one seed, which hides chance that a student's other order of calls would bring out.
+_OTHER_LUCK = Cell(
+    kind="code",
+    source="import random, numpy\nrandom.seed(1), numpy.random.seed(1), numpy.random.default_rng()\n"
+    "del random, numpy",
+)
 
 
 class Blocked(Exception):
@@ -53,8 +61,7 @@ class Trial:
 
     @property
     def keys(self) -> Keys:
-        kind = Keys if self._sandbox else _FencedKeys
-        return self._once("keys", lambda: kind(self.assignment, self._executor))
+        return self._once("keys", lambda: self._keys(self.assignment))
 
     @property
     def precheck(self) -> PreCheck:
@@ -73,9 +80,19 @@ class Trial:
     def released(self) -> dict[str, bytes]:
         return self._once("released", lambda: handout_files(self.precheck, self.assignment))
 
+    def second_key(self) -> Key:
+        """From a run that shares neither the first one's setup nor its luck."""
+        work = self.assignment.reference
+        notebook = Notebook(cells=(_OTHER_LUCK, *work.notebook.cells))
+        shaken = replace(self.assignment, reference=work.model_copy(update={"notebook": notebook}), setup=())
+        return self._keys(shaken).key(self.draw, beside=self.draw)
+
     def grade(self, work: Work) -> Judged:
         key = self.key
         return judge(key, self._executor.run(self.keys.stage(self.draw), work, key.task).run, work.notebook)
+
+    def _keys(self, assignment: Assignment) -> Keys:
+        return (Keys if self._sandbox else _FencedKeys)(assignment, self._executor)
 
     @property
     def _executor(self) -> Executor:
