@@ -26,6 +26,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import psutil
 
 from grader.assignment.folders import bundled_root
 from grader.assignment.handout import notebook_bytes
@@ -79,8 +80,8 @@ class Visitor:
 
 
 @contextmanager
-def serving(root: Path) -> Iterator[str]:
-    """The staff's link."""
+def serving(root: Path) -> Iterator[tuple[str, psutil.Process]]:
+    """The staff's link, and the service's own process."""
     shutil.copytree(bundled_root() / "assignments" / NAME, root / "assignments" / NAME)
     (root / "reference").mkdir()
     shutil.copy(bundled_root() / "reference" / f"{NAME}.ipynb", root / "reference")
@@ -91,7 +92,7 @@ def serving(root: Path) -> Iterator[str]:
     ):
         try:
             link = next((line.strip() for line in server.stdout or () if "/signin#" in line), None)
-            yield link or sys.exit((root / "log").read_text())
+            yield link or sys.exit((root / "log").read_text()), psutil.Process(server.pid)
         finally:
             server.terminate()
 
@@ -130,7 +131,7 @@ def describe(kind: str, times: list[float]) -> str:
 
 def measure(root: Path, size: int, seconds: float, alone: int, finish: bool) -> None:
     times: dict[str, list[float]] = defaultdict(list)
-    with serving(root) as link:
+    with serving(root) as (link, service):
         assignment = load_assignment(root / "assignments" / NAME)
         made = list(
             runpy.run_path(str(assignment.folder / "classroom.py"))["submissions"](
@@ -153,9 +154,10 @@ def measure(root: Path, size: int, seconds: float, alone: int, finish: bool) -> 
         print(f"Idle (load average {os.getloadavg()[0]:.1f})\n{describe('from upload to feedback', waits)}")
 
         times.clear()
-        began = time.perf_counter()
+        began, used = time.perf_counter(), sum(service.cpu_times()[:2])
         rush(staff, students[:size], notebooks, seconds)
         print(f"{size} students in {seconds:g} s (load average {os.getloadavg()[0]:.1f})")
+        print(f"  processor time, kernels aside: {sum(service.cpu_times()[:2]) - used:.1f} s")
         print(f"  errors: {len(times.pop('errors', []))}")
         print("\n".join(describe(kind, times[kind]) for kind in sorted(times)))
         print(

@@ -18,7 +18,11 @@ _DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 3, 1))
 
 def read_times(path: Path) -> dict[Student, datetime]:
     """Empty if the roster has no column of times."""
-    table, times = roster_table(read_file(path), str(path)), {}
+    return parse_times(read_file(path), str(path))
+
+
+def parse_times(data: bytes, where: str) -> dict[Student, datetime]:
+    table, times = roster_table(data, where), {}
     for row in table.rows:
         text = row.cell(table.column(*_TITLES))
         if re.search(r"\d", text) and (student := student_in(table, row)):

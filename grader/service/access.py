@@ -75,7 +75,7 @@ async def _guard(
             return await handler(request)
         if student is not None and allowance.rationed:
             service.ration.spend(student)
-        async with request.form(max_files=1, max_fields=_MOST_FIELDS) as form:
+        async with request.form(max_files=2, max_fields=_MOST_FIELDS) as form:
             # Once the last byte is here, or an upload begun in time could be finished at leisure.
             request.state.received = datetime.now(UTC)
             given = str(form.get("csrf")).encode(errors="replace")

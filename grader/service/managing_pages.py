@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 
 from grader.service import limits, transfers
-from grader.service.access import TheCourse, TheDesk, router
+from grader.service.access import TheDesk, router
 from grader.service.rendering import go_to, show, staff_path
 from grader.workflows.serving import managing
 
@@ -19,8 +19,9 @@ def manage(request: Request, desk: TheDesk) -> Response:
 
 @pages.post("/downloads")
 @limits.DOWNLOAD
-def take_download(request: Request, course: TheCourse, desk: TheDesk, file: transfers.TheFile) -> Response:
-    imported = transfers.take_download(course, desk, file)
+def take_download(
+    request: Request, desk: TheDesk, imported: Annotated[managing.Imported, Depends(transfers.take_download)]
+) -> Response:
     return show(request, "manage.html", desk=desk, progress=managing.progress(desk), imported=imported)
 
 

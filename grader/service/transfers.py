@@ -6,6 +6,7 @@ from fastapi import Depends, File, Form, Request, UploadFile
 from fastapi.responses import FileResponse
 
 from grader.errors import ConflictError, InputError
+from grader.model.tables import MAX_BYTES
 from grader.service.access import Me, TheCourse, TheDesk
 from grader.workflows.serving import managing, people, students
 
@@ -34,9 +35,16 @@ def enrol(course: TheCourse, file: TheFile) -> people.Enrolment:
     return people.enrol(course, file.file.read(), file.filename or "The roster")
 
 
-def take_download(course: TheCourse, desk: TheDesk, file: TheFile) -> managing.Imported:
-    """Take in an LMS's zip. The answer comes once it is stored, and `progress` follows its grading."""
-    return managing.take_download(course, desk, file.filename or "download.zip", file.file)
+def take_download(
+    course: TheCourse, desk: TheDesk, file: TheFile, times: Annotated[UploadFile | None, File()] = None
+) -> managing.Imported:
+    """Take in an LMS's zip. The answer comes once it is stored, and `progress` follows its grading.
+
+    `times` is a table that says when each was handed in, for a zip that does not, such as Moodle's.
+    """
+    # One byte over is enough for the reader to refuse it.
+    worksheet = table.file.read(MAX_BYTES + 1) if (table := _chosen(times)) else None
+    return managing.take_download(course, desk, file.filename or "download.zip", file.file, worksheet)
 
 
 def export(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import pytest
 
@@ -116,6 +117,28 @@ def test_a_canvas_download_goes_back_into_canvas(server):
         in server.staff.get(f"/api/assignments/regrading/exports/{made['file']}").text
     )
     assert "Noether" in made["not_in_results"][0]
+
+
+def test_moodles_worksheet_makes_its_zip_late_and_staff_can_overrule_that(server):
+    files = {
+        "file": ("all.zip", zipped({"Mary Somerville_71_assignsubmission_file/hw.ipynb": notebook(*RIGHT)})),
+        "times": (
+            "grades.csv",
+            "Identifier,Full name,Last modified (submission)\n"
+            "Participant 71,Mary Somerville,2020-03-02 10:00\n",
+        ),
+    }
+    server.staff.api("POST", "assignments/overdue/downloads", files=files)
+    assert server.staff.graded("overdue")["Mary Somerville_71"]["score"] == 3.5
+
+    staff, base = server.staff.sign_in(), "/staff/assignments/overdue"
+    seen = re.search(
+        r'name="seen" value="(.*?)"', staff.get(f"{base}/feedback/Mary Somerville_71.html").text
+    )[1]
+    form = {"csrf": staff.csrf, "question": "days_late", "seen": seen, "then": "student", "points": 0}
+    for more, score in (({}, 4), ({"restore": "true", "points": ""}, 3.5)):
+        assert staff.post(f"{base}/marks", data=form | more, follow_redirects=True).status_code == 200
+        assert staff.graded("overdue")["Mary Somerville_71"]["score"] == score
 
 
 def test_a_regrade_reads_the_spec_again_and_a_bad_one_spoils_nothing(server):

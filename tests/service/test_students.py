@@ -109,20 +109,19 @@ def test_a_constant_answer_cannot_be_found_by_trying(server):
     tries = [ada.hand_in("rents", *RIGHT, f"X = np.ones((3, {guess}))")["precheck"] for guess in (1, 2, 3)]
     assert [report["questions"][3].pop("value") for report in tries] == ["1", "2", "3"]
     for report in tries:
-        # A cell that changes the answer is named whatever the value, and the right guess happens not to.
+        # The cell is the one that last changed the value, which the notebook's own code decides.
         del report["submitted_at"], report["questions"][3]["cell"]
     assert tries[0] == tries[1] == tries[2]
 
 
 def test_a_hidden_run_holds_up_no_pre_check(server):
     ada, public = server.student(), public_total(server)
-    practice = ada.hand_in("rents", "print('total', round(rent.sum()), 'end')")
-    assert practice["state"] == "checked"
+    ada.hand_in("rents", TELLS)
     server.staff.graded("rents")
     (hidden,) = totals(
         server.staff.sign_in().get(f"/staff/assignments/rents/feedback/{ada.id}.html").text
     ) - {public}
-    ada.hand_in("rents", f"import time\nif round(rent.sum()) == {hidden}:\n    time.sleep(15)")
+    ada.hand_in("rents", f"import time\nif round(rent.sum()) == {hidden}:\n    time.sleep(28)")
     assert ada.hand_in("rents", *RIGHT)["state"] == "checked"
     assert server.staff.api("GET", f"assignments/rents/results/{ada.id}")["report"] is None
     # So that no other test waits for the sleeper.

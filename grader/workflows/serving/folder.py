@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from grader.errors import GraderError
 from grader.gradebook.attempts import Attempt
 from grader.gradebook.book import Gradebook
+from grader.model.submission import Student
 from grader.reports.similarity import SimilarPair
 from grader.workflows.results import Result, Results
 from grader.workflows.terms import Terms
@@ -26,18 +28,23 @@ class LiveResults(Results):
         super().__init__(gradebook)
         self.pairs: tuple[SimilarPair, ...] = ()
         """As they were when the folder was last written."""
-        self._known: dict[str, tuple[Terms, Result]] = {}
+        self._known: dict[str, tuple[Terms, Attempt | Student, Result]] = {}
         self._lock = threading.RLock()
 
     def of_attempt(self, attempt: Attempt, later: Collection[str] = ()) -> Result:
         if later:
             return super().of_attempt(attempt, later)
-        student, terms = attempt.submission.student.id, self.terms
+        return self._recall(attempt.submission.student.id, attempt, partial(super().of_attempt, attempt))
+
+    def of_absent(self, student: Student) -> Result:
+        return self._recall(student.id, student, partial(super().of_absent, student))
+
+    def _recall(self, student: str, source: Attempt | Student, compose: Callable[[], Result]) -> Result:
         with self._lock:
-            known = self._known.get(student)
-            if known is None or known[0] is not terms or known[1].attempt != attempt:
-                known = self._known[student] = terms, super().of_attempt(attempt)
-            return known[1]
+            terms, known = self.terms, self._known.get(student)
+            if known is None or known[0] is not terms or known[1] != source:
+                known = self._known[student] = terms, source, compose()
+            return known[2]
 
     @contextmanager
     def deciding(self) -> Iterator[set[str]]:
@@ -91,5 +98,9 @@ class Writer:
     def _write(self) -> None:
         try:
             self._results.write_all()
-        except (GraderError, OSError) as error:
-            _log.error("%s The gradebook has everything, and the next change writes the folder again.", error)
+        except Exception as error:  # Nobody called for this, and the thread has to live on.
+            _log.error(
+                "The results folder is not up to date, though its gradebook is: %s",
+                error,
+                exc_info=not isinstance(error, GraderError),
+            )

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from grader.errors import InputError, NotFoundError
 from grader.files import write_whole
 from grader.intake.identity import safe_id
+from grader.intake.times import parse_times
 from grader.model.base import Model
 from grader.workflows.export import FEEDBACK, exported, retire_draws
 from grader.workflows.serving.course import Course
@@ -67,9 +68,14 @@ def progress(desk: Desk) -> Progress:
     )
 
 
-def take_download(course: Course, desk: Desk, name: str, file: BinaryIO) -> Imported:
+def take_download(course: Course, desk: Desk, name: str, file: BinaryIO, worksheet: bytes | None) -> Imported:
     """When this returns, every submission in an LMS's zip is in the gradebook."""
     assignment, engine = desk.runnable()
+    times = None if worksheet is None else parse_times(worksheet, "The table of times")
+    if times == {}:
+        raise InputError(
+            "The table gives no times. Give Moodle's worksheet, or one with a `Submitted at` column."
+        )
     # The gradebook tells downloads apart by their paths, so the same content gets the same path.
     folder = desk.scratch / hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
     path = folder / safe_id(name)
@@ -80,7 +86,7 @@ def take_download(course: Course, desk: Desk, name: str, file: BinaryIO) -> Impo
             file.seek(0)
             with path.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
-            warnings = take_in(desk.gradebook, assignment, [path], engine.grading)
+            warnings = take_in(desk.gradebook, assignment, [path], engine.grading, times)
         except InputError as error:
             raise InputError(str(error).replace(f"{folder}/", "")) from error
         finally:
