@@ -14,6 +14,8 @@ from grader.model.paths import Item, root_name
 from grader.model.values import Array, Opaque, Value
 
 _SHEET = re.compile(r"(?:\w+_)?(?:answers?|ans|results|solutions?|submission)", re.IGNORECASE)
+_FOLDER = re.compile(r"(?:^|_|data)(?:dir|directory|folder|path|root|url)$", re.IGNORECASE)
+_PATH = re.compile(r"(?:[A-Za-z]:|~|\.{0,2})[/\\]|\S+[/\\]$")
 _MOST_ITEMS = 50
 """Anything longer is data."""
 _MOST_PARTS = 30
@@ -143,6 +145,9 @@ def _is_result(seen: Seen, step: Step, later: Sequence[Step], *, shown: bool, us
     if "." in seen.expression:
         return shown
     name = seen.expression
+    # The data's folder leads nowhere once the reference reads the file by its name.
+    if isinstance(seen.value, str) and (_FOLDER.search(name) or _PATH.match(seen.value)):
+        return False
     printed = any(name in names_read(node) for each in later for node in displayed(each))
     feeds = any(name in each.reads and each.writes for each in later)
     is_literal = not step.reads and not any(step.calls())

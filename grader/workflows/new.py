@@ -130,8 +130,8 @@ def _plain(content: bytes) -> bytes:
 
 
 def _title(notebook: Notebook, name: str) -> str:
-    first = notebook.cells[0]
-    heading = re.match(r"\s*# +(.+)", first.source) if first.kind == "markdown" else None
+    opening = "".join(cell.source for cell in notebook.cells[:1] if cell.kind == "markdown")
+    heading = re.match(r"\s*# +(.+)", opening)
     title = (
         re.sub(r"[\s:(\[\u2013\u2014-]*\b(?:solutions?|answer key)\W*$", "", heading[1], flags=re.IGNORECASE)
         if heading
