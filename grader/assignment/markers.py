@@ -1,12 +1,12 @@
 """Cutting the solutions out of a reference."""
 
-import ast
 import re
 import warnings
 from dataclasses import dataclass
 
 from grader.errors import SpecError
 from grader.model.notebook import Cell, Notebook
+from grader.model.syntax import parse_code
 
 CODE_PLACEHOLDER = "# Your code here"
 ANSWER_PLACEHOLDER = "*Write your answer here.*"
@@ -110,7 +110,7 @@ def _placeholder(cell: Cell, indent: str) -> str:
 def _parses(source: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(_MAGIC.sub(r"\1pass", source))
+            parse_code(_MAGIC.sub(r"\1pass", source))
     except (SyntaxError, ValueError):
         return False
     return True

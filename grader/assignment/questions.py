@@ -1,6 +1,5 @@
 """A `[[question]]` of the spec."""
 
-import ast
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from grader.errors import did_you_mean
 from grader.model.base import Model
 from grader.model.paths import parse_path
+from grader.model.syntax import parse_expression
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -41,7 +41,7 @@ def _path(text: str) -> str:
 
 def _expression(text: str) -> str:
     try:
-        ast.parse(text.strip(), mode="eval")
+        parse_expression(text.strip())
     except (SyntaxError, RecursionError) as error:
         raise ValueError(f"`{text}` is not a Python expression ({error.args[0]})") from None
     return text.strip()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from grader.model.paths import Item, parse_path
+from grader.model.syntax import parse_code
 
 Slot = tuple[str, str | None]
 """A variable, with a string key where the code names one: `answers['Q1']` is apart from `answers['Q2']`."""
@@ -64,7 +65,7 @@ def statements(source: str) -> tuple[Statement, ...]:
 
 def _parse(source: str) -> ast.Module | None:
     try:
-        return ast.parse(source, _FILE_NAME)
+        return parse_code(source, _FILE_NAME)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -4,6 +4,7 @@ import ast
 import copy
 
 from grader.judging.statements import Statement, called
+from grader.model.syntax import parse_expression
 
 _MASK_CALLS = frozenset(
     {"notna", "notnull", "isin", "between", "isfinite", "contains", "lt", "gt", "le", "ge"}
@@ -107,5 +108,5 @@ class _Forgiving(ast.NodeTransformer):
                 left=ast.Subscript(value=ast.Name(id=row), slice=ast.Constant(value=str(key))),
                 ops=[ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()],
             ):
-                node.left = ast.parse(f"{row}.get({key!r})", mode="eval").body
+                node.left = parse_expression(f"{row}.get({key!r})")
         return node

@@ -10,6 +10,7 @@ from collections import Counter
 from grader.judging.filters import RowFilters
 from grader.judging.statements import Statement, names_read
 from grader.model.paths import parse_path
+from grader.model.syntax import parse_code
 
 _MOST_FILTERS = 6
 
@@ -30,16 +31,16 @@ class Replay:
 
     def without_each_filter(self, expression: str) -> list[str]:
         nodes: list[ast.AST] = [statement.node for statement in self._behind(expression)]
-        nodes.append(ast.parse(expression))
+        nodes.append(parse_code(expression))
         filters = dict.fromkeys(text for node in nodes for text in self._filters.within(node))
         return [self._code(expression, text) for text in list(filters)[-_MOST_FILTERS:]]
 
     def _changed(self, expression: str, later: list[Statement]) -> bool:
-        names = names_read(ast.parse(expression))
+        names = names_read(parse_code(expression))
         return any(statement.writes & names for statement in later)
 
     def _behind(self, expression: str) -> list[Statement]:
-        needed = set(names_read(ast.parse(expression)))
+        needed = set(names_read(parse_code(expression)))
         behind = []
         for statement in reversed(self._before):
             if not statement.writes & needed:
@@ -63,7 +64,7 @@ class Replay:
             if (gone or differs) and statement.mutates <= own:
                 lines.append(source)
                 fresh |= statement.binds
-        return "\n".join([*lines, self._filters.without(dropped, ast.parse(expression))])
+        return "\n".join([*lines, self._filters.without(dropped, parse_code(expression))])
 
 
 def _setter(statements: list[Statement], variable: str) -> int:

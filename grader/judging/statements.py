@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.model.notebook import Notebook
+from grader.model.syntax import parse_code
 
 _MAGIC = re.compile(r"^(\s*)[%!].*$", re.MULTILINE)
 _LOADS = re.compile(r"open|urlopen|genfromtxt|(read|load|fetch)(_\w+|txt|lines)?")
@@ -77,7 +78,7 @@ def _parse(source: str) -> list[ast.stmt]:
     for text in (source, _MAGIC.sub(r"\1pass", source)):
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(text).body
+                return parse_code(text).body
         except (SyntaxError, ValueError, RecursionError):
             continue
     return []

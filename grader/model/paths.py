@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from grader.model.syntax import parse_expression
+
 
 @dataclass(frozen=True)
 class Attribute:
@@ -36,7 +38,7 @@ class ValuePath:
 def parse_path(text: str) -> ValuePath:
     """Raises ValueError for anything but a path. Nothing in the text is ever evaluated."""
     try:
-        return _path(ast.parse(text.strip(), mode="eval").body)
+        return _path(parse_expression(text.strip()))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
         raise ValueError(
             f"`{text}` is not a variable's name or a path such as answers['Q1'][:2] or model.coef_"
