@@ -42,7 +42,9 @@ class Assessor:
             return excuse
         if public >= Match.ROUNDED and match == Match.NO:
             return pasted
-        if known := next(self._known(answer, entry.hidden), None):
+        # A number that is the right one cut short is not a mistake that merely rounds to it.
+        least = Match.EXACT if match == Match.COARSE else Match.ROUNDED
+        if known := next(self._known(answer, entry.hidden, least), None):
             return Finding(known.diagnosis, known.feedback, credit=known.credit)
         if match == Match.COARSE:
             guessable = public > Match.NO or _says_little(answer.value)
@@ -72,13 +74,13 @@ class Assessor:
             return RIGHT
         return replace(RIGHT, review=True, detail="Rounded like this, a wrong answer would look the same.")
 
-    def _known(self, answer: Answer, truth: Truth) -> Iterator[Known]:
+    def _known(self, answer: Answer, truth: Truth, least: Match = Match.ROUNDED) -> Iterator[Known]:
         """The mistakes that give this value: the author's first, and the closest among the others."""
         matches = [
             (self.kind.resembles(self.entry.question, answer, truth, m.value), m) for m in truth.mistakes
         ]
         matches.sort(key=lambda pair: (pair[1].credit is None, -pair[0]))
-        return (known for match, known in matches if match >= Match.ROUNDED)
+        return (known for match, known in matches if match >= least)
 
     def _others(self, answer: Answer) -> Iterator[str]:
         """The other questions that this answers. A short constant would be a coincidence."""

@@ -31,6 +31,15 @@ def test_rounding_in_a_later_cell_is_named_as_rounding():
     assert (judgement.diagnosis, judgement.score) == ("rounded_too_coarsely", 0.5)
 
 
+def test_a_short_number_is_a_rounding_before_it_is_a_mistake_that_rounds_alike():
+    # Divided by n - 1, this MSE is 0.4899.
+    errors = np.full(1000, 0.4894**0.5)
+    question = {"variable": "mse", "kind": "mse", "predictions": "p", "target": "y"}
+    y = np.arange(1000.0)
+    key = key_of([question], {"mse": 0.4894, "y": y, "p": y + errors})
+    assert verdicts(key, mse=0.49)["mse"].diagnosis == "rounded_too_coarsely"
+
+
 def test_two_decimals_earn_something_unless_they_leave_a_zero():
     assert marked("theta", theta=HIDDEN["theta"].round(2)).score == 0.5
     flattened = marked("theta_age", theta_age=HIDDEN["theta_age"].round(2))
