@@ -112,7 +112,7 @@ class ClusterExecutor:
         except Exception as error:
             if client.status == "running" and not isinstance(error, CancelledError | OSError):
                 raise ClusterError(
-                    f"The cluster could not take a run: {error!r}\n"
+                    f"The cluster could not take a run: {str(error).strip() or repr(error)}\n"
                     "The scheduler needs the same grader and Dask installed as the workers."
                 ) from error
             while client.status != "running" and self._any_left(members):

@@ -18,7 +18,7 @@ from grader.execution.cluster_messages import Acceptance, Fault, Invitation
 from grader.execution.local import stopped
 
 TICK_SECONDS = 0.25
-LOST = (OSError, CancelledError, RuntimeError, AttributeError)
+LOST = (OSError, CancelledError, RuntimeError, AttributeError, UnboundLocalError)
 """What Dask raises when the other end has gone, or the client is closing or reconnecting."""
 
 _CONNECT_SECONDS = 5
@@ -155,16 +155,18 @@ class Crew:
             self._closed.wait(TICK_SECONDS)
 
     def _look(self) -> dict[str, str] | None:
-        """The workers' names by address, or None while the scheduler cannot be reached."""
-        with suppress(ClusterError, *LOST):
+        """The workers' names by address, blank if none is new. None while the scheduler is out of reach."""
+        with suppress(Exception):  # Nobody could be told here. Those who wait for a worker say so.
             if self._client.status == "closed" and not self._closed.is_set():
                 self._client = _connect(self._address)
-            if self._client.status == "running":
-                addresses = self._client.nthreads(callback_timeout=self._patience)
+            client = self._client
+            if client.status == "running":
+                addresses = client.nthreads(callback_timeout=self._patience)
                 if addresses.keys() <= self._workers.keys():
                     return dict.fromkeys(addresses, "")
-                workers = self._client.scheduler_info(n_workers=-1)["workers"]
-                return {address: str(worker["name"]) for address, worker in workers.items()}
+                # Not `scheduler_info`, whose answer the client's own refresh may cut short meanwhile.
+                found = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=self._patience)
+                return {address: str(worker["name"]) for address, worker in found["workers"].items()}
         return None
 
     def _update(self, names: dict[str, str] | None) -> None:
@@ -194,10 +196,8 @@ class Crew:
                 workers=[address],
                 callback_timeout=_CALL_SECONDS,
             )[address]
-        except ImportError as error:
-            answer = Fault(f"This version of grader is not installed there ({error}).")
         except Exception as error:  # Another version of anything can fail in any way.
-            answer = Fault(f"It could not be examined: {error!r}")
+            answer = Fault(f"It could not be examined. Is the same grader installed there? ({error!s:.300})")
         with self._changed:
             if self._closed.is_set() or address not in self._workers:
                 return

@@ -54,7 +54,7 @@ class Cluster:
         return name
 
     def addresses(self):
-        workers = self.client.scheduler_info(n_workers=-1)["workers"]
+        workers = self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"]
         return {worker["name"]: address for address, worker in workers.items()}
 
     def busy(self):

@@ -185,6 +185,13 @@ def test_two_graders_share_a_worker_and_one_closes_alone(cluster):
         assert answer(second, read, DataFile.of("data.txt", b"second")) == "second"
 
 
+def test_results_that_arrive_together_all_reach_their_own_callers(cluster):
+    cluster.alone()
+    with connect(cluster) as executor, ThreadPoolExecutor(8) as pool:
+        answers = pool.map(lambda n: answer(executor, f"x = {n}"), range(8))
+        assert list(answers) == list(range(8))
+
+
 def test_a_notebook_cannot_read_the_workers_own_files(cluster):
     name = cluster.alone()
     home = cluster.folder / name
@@ -252,6 +259,14 @@ def test_a_worker_with_other_versions_is_refused_by_name_and_gets_no_work(cluste
     assert "has no worker that can run notebooks.\nWorker stale (tcp://" in ended.stderr
     assert "Traceback" not in ended.stderr
     assert not list(out.glob("reports/*"))
+
+
+def test_a_worker_without_the_grader_is_refused(cluster, tmp_path):
+    (tmp_path / "grader.py").touch()
+    cluster.add("bare", variables={"PYTHONPATH": str(tmp_path)})
+    cluster.staff("bare")
+    with connect(cluster) as executor, pytest.raises(ClusterError, match=r"Worker bare .*No module named"):
+        answer(executor, "x = 1")
 
 
 def test_a_worker_without_a_sandbox_is_refused(cluster):
