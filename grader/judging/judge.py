@@ -58,7 +58,7 @@ def _knock_on(key: Key, judgements: dict[str, Judgement], notebook: Notebook) ->
         if entry.question.inputs
     }
     faulty = {name: each for name, each in functions.items() if each.verdict in ("wrong", "partial")}
-    if len(faulty) < 2:
+    if len(faulty) < 2 or all(each.verdict == "partial" for each in faulty.values()):
         return {}
     statements, flagged = statements_of(notebook), {}
     for name, each in faulty.items():

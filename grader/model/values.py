@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ Blobs: TypeAlias = Mapping[str, bytes]
 """The bytes of arrays, by `digest_of` those bytes."""
 
 _NUMERIC = frozenset("biufc")
+_KEPT_NUMBERS = 8192
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ class Array:
         return math.prod(self.shape)
 
     def numpy(self) -> NDArray[Any]:
-        return np.frombuffer(self.blobs[self.digest], self.stored).reshape(self.shape).astype(self.dtype)
+        data = self._kept if self.size <= _KEPT_NUMBERS else self.blobs[self.digest]
+        return np.frombuffer(data, self.stored).reshape(self.shape).astype(self.dtype)
+
+    @cached_property
+    def _kept(self) -> bytes:
+        """A key's small arrays are read for every submission, and a query costs more than comparing them."""
+        return self.blobs[self.digest]
 
 
 @dataclass(frozen=True)
