@@ -9,31 +9,31 @@ from grader.errors import GraderError, InputError, SandboxError, SpecError
 if TYPE_CHECKING:
     from grader.reports.models import ClassReport, QuestionReport, Report
     from grader.workflows.adjust import adjust, adjust_from, extend
-    from grader.workflows.check import check
+    from grader.workflows.authoring.init import init
+    from grader.workflows.authoring.new import new
+    from grader.workflows.checking.check import check
+    from grader.workflows.checking.live import check_live
     from grader.workflows.doctor import doctor
     from grader.workflows.export import export
     from grader.workflows.grade import grade
-    from grader.workflows.init import init
-    from grader.workflows.live import check_live
-    from grader.workflows.new import new
-    from grader.workflows.release import release
+    from grader.workflows.releasing.release import release
     from grader.workflows.results import results
-    from grader.workflows.verify import verify
+    from grader.workflows.verifying.verify import verify
 
 # Kernels and `--help` import this package too, so nothing heavy loads until it is asked for.
 _HOMES = {
     "grader.reports.models": ("ClassReport", "QuestionReport", "Report"),
     "grader.workflows.adjust": ("adjust", "adjust_from", "extend"),
-    "grader.workflows.check": ("check",),
+    "grader.workflows.checking.check": ("check",),
     "grader.workflows.doctor": ("doctor",),
     "grader.workflows.export": ("export",),
     "grader.workflows.grade": ("grade",),
-    "grader.workflows.init": ("init",),
-    "grader.workflows.live": ("check_live",),
-    "grader.workflows.new": ("new",),
-    "grader.workflows.release": ("release",),
+    "grader.workflows.authoring.init": ("init",),
+    "grader.workflows.checking.live": ("check_live",),
+    "grader.workflows.authoring.new": ("new",),
+    "grader.workflows.releasing.release": ("release",),
     "grader.workflows.results": ("results",),
-    "grader.workflows.verify": ("verify",),
+    "grader.workflows.verifying.verify": ("verify",),
 }
 
 __all__ = [

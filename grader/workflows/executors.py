@@ -13,7 +13,7 @@ from grader.errors import InputError
 from grader.execution.environment import library_versions
 from grader.execution.local import LocalExecutor
 from grader.model.runs import Executor
-from grader.workflows import checker
+from grader.workflows.releasing import checker
 
 if TYPE_CHECKING:
     from grader.execution.cluster_messages import Installation

@@ -17,7 +17,7 @@ from grader.judging.tasks import reference_task
 from grader.model.base import digest_of
 from grader.model.draw import PUBLIC, Draw
 from grader.model.runs import Executor, Run, Stage, Task
-from grader.workflows.handout_texts import given_cells
+from grader.workflows.releasing.handout_texts import given_cells
 from grader.workflows.stages import stage_of
 
 _TRIES = 6

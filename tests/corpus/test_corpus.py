@@ -7,9 +7,9 @@ import pytest
 
 from grader.model.reading import read_notebook
 from grader.model.runs import Work
+from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.executors import Machines
 from grader.workflows.keys import cached_keys
-from grader.workflows.precheck import PreCheck
 from tests.corpus.grading import ASSIGNMENTS, grade_corpus
 
 

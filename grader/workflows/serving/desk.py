@@ -14,11 +14,11 @@ from grader.files import write_whole
 from grader.gradebook.attempts import Attempt
 from grader.gradebook.book import Gradebook
 from grader.model.submission import Student
+from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.grading import Grading, current_draw
 from grader.workflows.keys import Keys
 from grader.workflows.packing import zipped
-from grader.workflows.precheck import PreCheck
-from grader.workflows.release import handout_files
+from grader.workflows.releasing.release import handout_files
 from grader.workflows.seats import take_seats
 from grader.workflows.serving.engine import Engine
 from grader.workflows.serving.folder import LiveResults, Writer

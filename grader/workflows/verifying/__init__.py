@@ -1,1 +1,1 @@
-"""The checks of `grader verify`, and the runs that they share."""
+"""`grader verify`: its checks, and the runs that they share."""

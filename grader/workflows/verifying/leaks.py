@@ -20,8 +20,8 @@ from grader.model.notebook import Notebook
 from grader.model.paths import root_name
 from grader.model.reading import read_notebook
 from grader.model.values import Array, decode
-from grader.workflows import checker
-from grader.workflows.material import SUFFIX
+from grader.workflows.checking.material import SUFFIX
+from grader.workflows.releasing import checker
 from grader.workflows.verifying.trial import Trial
 
 _TELLING = 20

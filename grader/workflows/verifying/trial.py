@@ -15,10 +15,10 @@ from grader.model.draw import Draw
 from grader.model.judgement import Judged
 from grader.model.notebook import Cell, Notebook
 from grader.model.runs import Executor, Stage, Work
+from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.executors import Machines
 from grader.workflows.keys import Keys
-from grader.workflows.precheck import PreCheck
-from grader.workflows.release import handout_files
+from grader.workflows.releasing.release import handout_files
 from grader.workflows.verifying.examples import example_files
 
 Made = TypeVar("Made")

@@ -22,7 +22,7 @@ MODULES = frozenset(
 )
 """What every grader lets a notebook import, beside the standard library."""
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 _LEFT_OUT = ("bundled", "service")
 _SHIPPED = (".py", ".html", ".css", ".js")
 _STRAY = re.compile(r"(?:^|/)(?:\.|__pycache__)")

@@ -19,7 +19,7 @@ import grader
 from tests.course import SETUP, run_grader
 from tests.handouts import contents, copy_handout, make_course, released
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_an_installed_wheel_makes_the_same_checker(handout, tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path)
     (tmp_path / "grader/bundled").mkdir()
     (tmp_path / "grader/bundled/solution.py").write_text("answer = 1")
-    code = f"import sys, grader.workflows.checker as c; assert {str(tmp_path)!r} in c.__file__"
+    code = f"import sys, grader.workflows.releasing.checker as c; assert {str(tmp_path)!r} in c.__file__"
     code += "; sys.stdout.buffer.write(c.wheel())"
     made = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
     assert made == wheel.read_bytes()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import grader
-from grader.workflows import gradescope
+from grader.workflows.releasing import gradescope
 from tests.course import ANSWER, MSE, THETA
 from tests.execution.sandbox import hosts
 from tests.handouts import HALVE, ROOMS, SOLVED, make_course, write_notebook
@@ -57,7 +57,7 @@ def autograde(root, *cells, metadata=ON_TIME, before=()):
         [*before, shutil.which("bash"), root / "run_autograder"],
         capture_output=True,
         text=True,
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
     )
     if done.returncode == hosts.CANNOT_IMITATE:
         pytest.skip(done.stdout)
@@ -119,7 +119,7 @@ def test_with_only_a_uid_the_source_and_the_results_are_closed(root):
         str(root / name) for name in ("source/hidden.key", "results/results.json", "submission/mine.ipynb")
     ]
     looking = f"import os\nassert os.getuid() != 0\nassert not any(os.access(p, os.R_OK) for p in {private})"
-    host = [sys.executable, "-m", "tests.workflows.only_a_uid", root]
+    host = [sys.executable, "-m", "tests.workflows.releasing.only_a_uid", root]
     results = autograde(root, f"{looking}\n{THETA}", MSE, ROOMS, HALVE, before=host)
     assert results.get("score") == 5, results["log"]
 

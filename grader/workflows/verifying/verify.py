@@ -11,7 +11,7 @@ from grader.assignment.finding import SPEC_NAME, find_folder, list_assignments
 from grader.errors import InputError
 from grader.model.paths import root_name
 from grader.reports.verification import Verification, Verified
-from grader.workflows.init import course_root
+from grader.workflows.authoring.init import course_root
 from grader.workflows.verifying import examples
 from grader.workflows.verifying.checks import CHECKS, Check, example_scores
 from grader.workflows.verifying.trial import Blocked, Trial

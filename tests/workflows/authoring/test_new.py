@@ -10,7 +10,7 @@ import pytest
 
 import grader
 from grader.assignment.loading import load_assignment
-from grader.workflows import new as workflow
+from grader.workflows.authoring import new as workflow
 from grader.workflows.executors import Machines
 from tests import solutions
 from tests.course import notebook_json, run_grader, scores

@@ -16,7 +16,7 @@ import grader
 from grader.cli import main
 from tests.course import Course
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture(scope="module")

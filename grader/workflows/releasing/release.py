@@ -12,12 +12,12 @@ from grader.errors import InputError, SpecError
 from grader.files import write_whole
 from grader.intake.choosing import listed
 from grader.model.base import Model
-from grader.workflows import checker, gradescope_zip, handout_texts
+from grader.workflows.checking.material import SUFFIX, Material, sha256
+from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.executors import Machines
 from grader.workflows.keys import cached_keys
-from grader.workflows.material import SUFFIX, Material, sha256
 from grader.workflows.packing import packed
-from grader.workflows.precheck import PreCheck
+from grader.workflows.releasing import checker, gradescope_zip, handout_texts
 
 
 class Released(Model):

@@ -8,8 +8,8 @@ from grader.errors import InputError
 from grader.execution.environment import library_versions
 from grader.files import write_whole
 from grader.model.base import Model
-from grader.workflows import checker, handout_texts
-from grader.workflows.schemas import schema_text
+from grader.workflows.authoring.schemas import schema_text
+from grader.workflows.releasing import checker, handout_texts
 
 SPEC_SCHEMA = "tools/assignment.schema.json"
 REQUIREMENTS = "requirements.txt"

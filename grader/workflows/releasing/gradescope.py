@@ -1,4 +1,4 @@
-"""Grades one submission on Gradescope: `python -m grader.workflows.gradescope /autograder SECONDS`."""
+"""Grades one submission on Gradescope: `python -m grader.workflows.releasing.gradescope /autograder SECONDS`."""
 
 import sys
 import threading
@@ -19,10 +19,10 @@ from grader.model.runs import Run
 from grader.model.stored import ValueModel
 from grader.model.submission import Student, Submission
 from grader.reports import gradescope
-from grader.workflows.check import take
-from grader.workflows.material import SUFFIX, Material
+from grader.workflows.checking.check import take
+from grader.workflows.checking.material import SUFFIX, Material
+from grader.workflows.checking.precheck import Checked, PreCheck
 from grader.workflows.packing import unpacked
-from grader.workflows.precheck import Checked, PreCheck
 from grader.workflows.scoring import ByHand, compose
 
 HANDOUT = "handout"

@@ -8,8 +8,8 @@ from grader.assignment.helpers import imports
 from grader.execution.environment import library_versions
 from grader.intake.companions import is_library
 from grader.model.runs import Work
-from grader.workflows import checker
-from grader.workflows.material import Material
+from grader.workflows.checking.material import Material
+from grader.workflows.releasing import checker
 
 
 def differences(material: Material, work: Work | None = None) -> Iterator[str]:

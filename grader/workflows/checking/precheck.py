@@ -22,9 +22,9 @@ from grader.model.runs import Execution, Executor, Run, Stage, Transcript, Work
 from grader.model.submission import Student, Submission
 from grader.reports.checks import fails
 from grader.reports.models import Report
-from grader.workflows import checker
-from grader.workflows.differences import third_party
-from grader.workflows.material import Material, outline, sha256
+from grader.workflows.checking.differences import third_party
+from grader.workflows.checking.material import Material, outline, sha256
+from grader.workflows.releasing import checker
 from grader.workflows.scoring import compose
 from grader.workflows.stages import stage_of
 

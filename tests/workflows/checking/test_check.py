@@ -12,10 +12,10 @@ import pytest
 from nbclient import NotebookClient
 
 import grader
-from grader.workflows import checker
-from grader.workflows.material import Material
+from grader.workflows.checking.material import Material
+from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.packing import packed
-from grader.workflows.precheck import PreCheck
+from grader.workflows.releasing import checker
 from tests.course import ANSWER, MSE, SETUP, THETA, notebook_json, run_grader
 from tests.handouts import HALVE, ROOMS, SOLVED, contents, copy_handout, released, verdicts, write_notebook
 

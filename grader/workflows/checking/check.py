@@ -15,9 +15,9 @@ from grader.intake.wanted import Wanted
 from grader.model.notebook import Notebook
 from grader.model.submission import Student, Submission
 from grader.reports.models import Report
-from grader.workflows.differences import differences
-from grader.workflows.material import find_material
-from grader.workflows.precheck import PreCheck
+from grader.workflows.checking.differences import differences
+from grader.workflows.checking.material import find_material
+from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.scoring import compose
 
 

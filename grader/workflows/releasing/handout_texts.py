@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from grader.assignment.assignment import Assignment
 from grader.model.notebook import Cell, Notebook
-from grader.workflows.material import SUFFIX, Material
+from grader.workflows.checking.material import SUFFIX, Material
 
 WORKFLOW = ".github/workflows/check.yml"
 

@@ -10,9 +10,9 @@ from grader.model.notebook import Notebook
 from grader.model.submission import Submission
 from grader.reports import jupyter, wording
 from grader.reports.models import Report
-from grader.workflows.differences import differences
-from grader.workflows.material import find_material
-from grader.workflows.precheck import ANYBODY, for_a_person
+from grader.workflows.checking.differences import differences
+from grader.workflows.checking.material import find_material
+from grader.workflows.checking.precheck import ANYBODY, for_a_person
 from grader.workflows.scoring import compose
 
 _BLIND = (

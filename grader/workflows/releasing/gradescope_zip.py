@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from grader.assignment.secret import draw_seed
 from grader.model.draw import PUBLIC
 from grader.reports import gradescope, wording
-from grader.workflows import checker, handout_texts
-from grader.workflows.differences import pins
-from grader.workflows.gradescope import HANDOUT, SEALED, Sealed
+from grader.workflows.checking.differences import pins
+from grader.workflows.checking.material import SUFFIX as MATERIAL
+from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.keys import Keys
-from grader.workflows.material import SUFFIX as MATERIAL
 from grader.workflows.packing import packed, zipped
-from grader.workflows.precheck import PreCheck
+from grader.workflows.releasing import checker, handout_texts
+from grader.workflows.releasing.gradescope import HANDOUT, SEALED, Sealed
 
 SUFFIX = "-gradescope.zip"
 
@@ -49,7 +49,7 @@ PYTHON
 rm -r "$installer"
 
 "$env/bin/python" -m pip install --quiet --no-cache-dir -r "$source/requirements.txt" "$source/{wheel}"
-"$env/bin/python" -I -c 'import grader.workflows.gradescope'
+"$env/bin/python" -I -c 'import grader.workflows.releasing.gradescope'
 """
 
 _RUN = """\
@@ -73,7 +73,7 @@ if [ "$root" = /autograder ]; then
 fi
 
 export GRADER_HOME=$root/source/home OPENBLAS_NUM_THREADS=1
-timeout --signal=KILL $seconds "$root/env/bin/python" -I -m grader.workflows.gradescope "$root" $seconds ||
+timeout --signal=KILL $seconds "$root/env/bin/python" -I -m grader.workflows.releasing.gradescope "$root" $seconds ||
     echo "Not graded: the autograder ended with status $? (137: out of time or memory)."
 """
 

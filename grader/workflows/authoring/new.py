@@ -29,11 +29,11 @@ from grader.judging.tasks import reference_task
 from grader.model.base import Model
 from grader.model.notebook import Notebook
 from grader.model.runs import Executor, Run, Work
-from grader.workflows import handout_texts
-from grader.workflows.differences import pins, third_party
-from grader.workflows.init import REQUIREMENTS, SPEC_SCHEMA, course_root
-from grader.workflows.schemas import schema_text
-from grader.workflows.solutions import Solution, run_beside, run_solution
+from grader.workflows.authoring.init import REQUIREMENTS, SPEC_SCHEMA, course_root
+from grader.workflows.authoring.schemas import schema_text
+from grader.workflows.authoring.solutions import Solution, run_beside, run_solution
+from grader.workflows.checking.differences import pins, third_party
+from grader.workflows.releasing import handout_texts
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _DRAWN = "Grading redraws that column, so that a pasted number fails."

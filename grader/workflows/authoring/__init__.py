@@ -1,0 +1,1 @@
+"""Makes a course repo, and an assignment from a solution."""

@@ -1,0 +1,1 @@
+"""What is sent out: the handout, the checker and the autograder for Gradescope."""
