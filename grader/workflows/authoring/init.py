@@ -9,7 +9,8 @@ from grader.execution.environment import library_versions
 from grader.files import write_whole
 from grader.model.base import Model
 from grader.workflows.authoring.schemas import schema_text
-from grader.workflows.releasing import checker, handout_texts
+from grader.workflows.releasing import checker
+from grader.workflows.releasing.environments import github_workflow, requirements
 
 SPEC_SCHEMA = "tools/assignment.schema.json"
 REQUIREMENTS = "requirements.txt"
@@ -33,25 +34,11 @@ __pycache__/
 # A draw is tied to the data's bytes, which Git would change between Windows and Linux.
 _ATTRIBUTES = "assignments/** -text\n"
 
-_WORKFLOW = """\
-name: Verify
-on: [push, pull_request, workflow_dispatch]
-permissions:
-  contents: read
-jobs:
-  verify:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "{python}"
-          cache: pip
-      # A package named `grader` on an index is somebody else's.
-      - run: python -m pip install -r requirements.txt tools/grader-*.whl
-      - run: python -m grader verify
-"""
+_STEPS = (
+    "# A package named `grader` on an index is somebody else's.",
+    "- run: python -m pip install -r requirements.txt tools/grader-*.whl",
+    "- run: python -m grader verify",
+)
 
 _README = """\
 # Course repo
@@ -91,8 +78,8 @@ def init(folder: str | PathLike[str]) -> Initialised:
         "README.md": _README.format(wheel=wheel),
         ".gitignore": _IGNORED,
         ".gitattributes": _ATTRIBUTES,
-        ".github/workflows/verify.yml": _WORKFLOW.format(python=handout_texts.python_of(versions)),
-        REQUIREMENTS: handout_texts.requirements(versions),
+        ".github/workflows/verify.yml": github_workflow("Verify", ("push", "pull_request"), versions, _STEPS),
+        REQUIREMENTS: requirements(versions),
         SPEC_SCHEMA: schema_text("spec"),
         "assignments/.gitkeep": "",
         "reference/.gitkeep": "",

@@ -33,7 +33,7 @@ from grader.workflows.authoring.init import REQUIREMENTS, SPEC_SCHEMA, course_ro
 from grader.workflows.authoring.schemas import schema_text
 from grader.workflows.authoring.solutions import Solution, run_beside, run_solution
 from grader.workflows.checking.differences import pins, third_party
-from grader.workflows.releasing import handout_texts
+from grader.workflows.releasing import environments
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _DRAWN = "Grading redraws that column, so that a pasted number fails."
@@ -178,7 +178,7 @@ def _requirements(root: Path, ran: Solution) -> dict[Path, bytes]:
         return {}
     content = path.read_bytes()
     listed = {*re.findall(r"^[\w.-]+", content.decode(errors="replace").lower(), re.MULTILINE)}
-    more = handout_texts.requirements(
+    more = environments.requirements(
         {name: pin for name, pin in pins(work).items() if name.lower() not in listed}
     )
     return {path: content.rstrip(b"\n") + b"\n" + more.encode()} if more else {}

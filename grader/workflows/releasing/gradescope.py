@@ -1,4 +1,4 @@
-"""Grades one submission on Gradescope: `python -m grader.workflows.releasing.gradescope /autograder SECONDS`."""
+"""Grades one submission on Gradescope. `run_autograder` runs this module with `/autograder SECONDS`."""
 
 import sys
 import threading

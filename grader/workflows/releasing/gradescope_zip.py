@@ -12,7 +12,7 @@ from grader.workflows.checking.material import SUFFIX as MATERIAL
 from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.keys import Keys
 from grader.workflows.packing import packed, zipped
-from grader.workflows.releasing import checker, handout_texts
+from grader.workflows.releasing import checker, environments
 from grader.workflows.releasing.gradescope import HANDOUT, SEALED, Sealed
 
 SUFFIX = "-gradescope.zip"
@@ -73,7 +73,8 @@ if [ "$root" = /autograder ]; then
 fi
 
 export GRADER_HOME=$root/source/home OPENBLAS_NUM_THREADS=1
-timeout --signal=KILL $seconds "$root/env/bin/python" -I -m grader.workflows.releasing.gradescope "$root" $seconds ||
+module=grader.workflows.releasing.gradescope
+timeout --signal=KILL $seconds "$root/env/bin/python" -I -m $module "$root" $seconds ||
     echo "Not graded: the autograder ended with status $? (137: out of time or memory)."
 """
 
@@ -97,9 +98,9 @@ def build(keys: Keys, precheck: PreCheck, handout: Mapping[str, bytes]) -> Autog
     minutes = min(_MOST_MINUTES, 10 * math.ceil(2 * spec.limits.notebook_seconds / 600))
     needed = (assignment.name + MATERIAL, *material.helpers, *([spec.data.file] if spec.data else []))
     files = {
-        "setup.sh": _SETUP.format(python=handout_texts.python_of(material.versions), wheel=wheel).encode(),
+        "setup.sh": _SETUP.format(python=environments.python_of(material.versions), wheel=wheel).encode(),
         "run_autograder": _RUN.format(seconds=60 * minutes - _MARGIN_SECONDS).encode(),
-        "requirements.txt": handout_texts.requirements(pins(assignment.reference)).encode(),
+        "requirements.txt": environments.requirements(pins(assignment.reference)).encode(),
         "unfinished.json": gradescope.without_score(),
         wheel: handout[wheel],
         SEALED: packed(sealed),

@@ -1,10 +1,9 @@
 """What a handout says about the pre-check, in its notebook and in the files beside it."""
 
-from collections.abc import Mapping
-
 from grader.assignment.assignment import Assignment
 from grader.model.notebook import Cell, Notebook
 from grader.workflows.checking.material import SUFFIX, Material
+from grader.workflows.releasing.environments import github_workflow
 
 WORKFLOW = ".github/workflows/check.yml"
 
@@ -87,36 +86,9 @@ With this folder as the root of a **private** repo, `{WORKFLOW}` checks each pus
 """
 
 
-def requirements(versions: Mapping[str, str]) -> str:
-    """A local label such as `+cpu` is dropped, because no index has it."""
-    pins = {name: version.partition("+")[0] for name, version in versions.items() if name.lower() != "python"}
-    return "".join(f"{name}=={version}\n" for name, version in sorted(pins.items()))
-
-
-def python_of(versions: Mapping[str, str]) -> str:
-    """Such as `3.12`."""
-    return ".".join(versions["python"].split(".")[:2])
-
-
 def workflow(material: Material, wheel: str) -> str:
-    return f"""\
-name: Check
-on: [push, workflow_dispatch]
-permissions:
-  contents: read
-jobs:
-  check:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "{python_of(material.versions)}"
-          cache: pip
-      - run: python -m pip install -r requirements.txt ./{wheel}
-      - run: python -m grader check .
-"""
+    commands = (f"python -m pip install -r requirements.txt ./{wheel}", "python -m grader check .")
+    return github_workflow("Check", ("push",), material.versions, [f"- run: {line}" for line in commands])
 
 
 def _quoted(name: str) -> str:

@@ -17,7 +17,7 @@ from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.executors import Machines
 from grader.workflows.keys import cached_keys
 from grader.workflows.packing import packed
-from grader.workflows.releasing import checker, gradescope_zip, handout_texts
+from grader.workflows.releasing import checker, environments, gradescope_zip, handout_texts
 
 
 class Released(Model):
@@ -71,7 +71,7 @@ def handout_files(precheck: PreCheck, assignment: Assignment) -> dict[str, bytes
         raise SpecError(f"{assignment.spec_path}: the handout has its own {min(taken)}. Rename yours.")
     extras = {
         "README.md": handout_texts.readme(material, wheel).encode(),
-        "requirements.txt": handout_texts.requirements(material.versions).encode(),
+        "requirements.txt": environments.requirements(material.versions).encode(),
         handout_texts.WORKFLOW: handout_texts.workflow(material, wheel).encode(),
     }
     files = made | extras | given

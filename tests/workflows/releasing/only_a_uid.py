@@ -1,4 +1,4 @@
-"""`python -m tests.workflows.releasing.only_a_uid ROOT COMMAND...` runs it where only a uid and seccomp are on offer.
+"""Given `ROOT COMMAND...`, this module runs the command where only a uid and seccomp are on offer.
 
 It all happens in a mount namespace of this process's own, so the machine's folders keep their modes.
 """
