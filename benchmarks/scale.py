@@ -9,9 +9,12 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
 from benchmarks import peers, timing, workloads
 from grader.gradebook.book import open_gradebook
 from grader.workflows.results import Results
+from tests.browser import FLAGS
 
 WORKLOADS = {"beer": workloads.beer, "pandas": workloads.small_pandas}
 
@@ -33,6 +36,16 @@ def pages_seconds(out: Path) -> float:
         gradebook.database.query("DELETE FROM settings WHERE name = 'similarity'")
         start = time.perf_counter()
         Results(gradebook).write_all()
+        return time.perf_counter() - start
+
+
+def opening_seconds(page: Path) -> float:
+    """Until Chromium has loaded the page and drawn a frame."""
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS).new_page()
+        start = time.perf_counter()
+        tab.goto(page.as_uri())
+        tab.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         return time.perf_counter() - start
 
 
@@ -58,12 +71,17 @@ def measure(name: str, size: int, seed: int, folder: Path) -> None:
     regrade = timing.grade(class_, out)
     alone = workloads.Class(class_.assignment, folder, {last: class_.expected[last]})
     plain = peers.seconds_each(alone, 1, ("nbclient",))["nbclient"]
+    adjusted = timing.grader("adjust", out, last, "mse" if name == "pandas" else "mse_abv", 0)
+    exported = [timing.grader("export", out, "--to", to, "--out", folder / to) for to in ("csv", "feedback")]
+    loaded = timing.python("-c", f"import grader; grader.results({str(out)!r})")
     timing.row(
         *(name, f"{len(on_time):,}", f"{first.seconds / size * 1000:.0f} ms", f"{first.peak_mb:.0f} MB"),
         f"{kilobytes_each(out, size):.0f} KB",
         f"{pages_seconds(out) / first.seconds:.1%}",
         f"{regrade.seconds:.1f} s",
         f"{added.seconds:.1f} s, {added.seconds / plain:.2f}x",
+        *(f"{each.seconds:.1f} s" for each in (adjusted, *exported, loaded)),
+        f"{opening_seconds(out / 'index.html'):.2f} s",
     )
 
 
@@ -74,7 +92,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     columns = ("Class", "Size", "Each", "Memory", "Gradebook, each", "Pages and similarity", "Regrade")
-    timing.row(*columns, "One late, against nbclient")
+    columns += ("One late, against nbclient", "`adjust`", "Export scores", "Export feedback", "`results()`")
+    timing.row(*columns, "Class page opens")
     timing.row(*["---"] * (len(columns) + 1))
     for name in options.workloads:
         for size in options.sizes:

@@ -30,6 +30,8 @@ class Timed:
 def scratch() -> Iterator[Path]:
     """A folder to work in, which also keeps the benchmark's secret and caches from the user's own."""
     with tempfile.TemporaryDirectory(prefix="grader-benchmark-") as folder:
+        # An installed grader has its bytecode, and so have the peers.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["GRADER_HOME"] = str(Path(folder) / "home")
         yield Path(folder)
 
