@@ -51,7 +51,7 @@ PARSERS = (
     "data = [eval(line) for line in open('beer_50000.json')]",
     "def parse(name):\n    for line in open(name):\n        yield eval(line)\n\n\n"
     "data = list(parse('beer_50000.json'))",
-    "data = []\nwith open('beer_50000.json') as file:\n    for line in file:\n        data.append(eval(line))",
+    "data = []\nwith open('beer_50000.json') as f:\n    for line in f:\n        data.append(eval(line))",
 )
 
 
