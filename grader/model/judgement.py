@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from grader.model.base import Model
 
 Verdict = Literal["correct", "partial", "wrong", "missing", "manual", "unchecked"]
@@ -11,7 +13,7 @@ class Judgement(Model):
     id: str
     title: str | None = None
     score: float | None
-    """Null while a written answer awaits its mark, and where the pre-check could see only the form."""
+    """Null while an answer awaits a mark or a package, and where the pre-check could see only the form."""
     max_score: float
     verdict: Verdict
     diagnosis: str | None = None
@@ -24,6 +26,11 @@ class Judgement(Model):
     cell: int | None = None
     """The cell that set the answer, or the one at fault. Cells of every kind count, from 1."""
     needs_review: bool = False
+
+    @property
+    def lacks_package(self) -> bool:
+        """The answer may be right for all we know, since the grader could not run it."""
+        return self.diagnosis == "missing_package"
 
 
 class FitPlot(Model):
@@ -51,5 +58,5 @@ class Judged(Model):
     flags: tuple[str, ...] = ()
     """Reasons for a person to look, beside those of single questions."""
     missing_packages: tuple[str, ...] = ()
-    plots: dict[str, FitPlot] = {}
+    plots: dict[str, FitPlot] = Field(default_factory=dict)
     """By question, for fits that are not right."""
