@@ -8,6 +8,9 @@ from pathlib import Path
 
 from grader.errors import GraderError
 
+AnyPath = str | os.PathLike[str]
+"""A path as the Python API takes it."""
+
 _DRAFT = ".grader-draft"
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from grader.assignment.folders import bundled_root
 from grader.errors import InputError, SpecError, did_you_mean
+from grader.files import AnyPath
 
 SPEC_NAME = "assignment.toml"
 
@@ -20,7 +21,7 @@ def current_course() -> Path | None:
     return next((folder for folder in (here, *here.parents) if list_assignments(folder)), None)
 
 
-def find_folder(name_or_path: str | Path) -> Path:
+def find_folder(name_or_path: AnyPath) -> Path:
     path = Path(name_or_path)
     if path.name == SPEC_NAME and path.is_file():
         path = path.parent

@@ -22,6 +22,7 @@ from grader.assignment.problems import describe
 from grader.assignment.secret import secret_folder
 from grader.assignment.spec import Spec
 from grader.errors import InputError, SpecError, UnreadableError, did_you_mean
+from grader.files import AnyPath
 from grader.model.notebook import Notebook
 from grader.model.reading import read_notebook
 from grader.model.runs import Work
@@ -31,7 +32,7 @@ __all__ = ["list_assignments", "load_assignment", "parse_spec"]
 _MAX_SPEC_CHARACTERS = 1_000_000
 
 
-def load_assignment(name_or_path: str | Path, *, data: Path | None = None) -> Assignment:
+def load_assignment(name_or_path: AnyPath, *, data: Path | None = None) -> Assignment:
     """The assignment of that name or in that folder. `data` replaces the content of its data file."""
     try:
         return _load(find_folder(name_or_path), data)

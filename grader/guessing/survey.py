@@ -9,6 +9,7 @@ from grader.guessing.steps import Step
 from grader.judging.statements import called, names_read
 from grader.model.notebook import Notebook
 from grader.model.runs import Failure, Run, Task
+from grader.model.syntax import parse_code
 from grader.model.values import Value
 
 _FITS = r"fit|minimize|least_squares|linregress"
@@ -33,7 +34,7 @@ class Seen:
 
     @property
     def names(self) -> frozenset[str]:
-        return names_read(ast.parse(self.expression))
+        return names_read(parse_code(self.expression))
 
 
 class Survey:

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from grader.errors import InputError, did_you_mean
+from grader.files import AnyPath
 from grader.gradebook.book import open_gradebook
 from grader.gradebook.marks import Mark
 from grader.reports.marks import read_marks
 from grader.reports.models import ClassReport
-from grader.workflows.grade import AnyPath
 from grader.workflows.lateness import in_zone
 from grader.workflows.results import Result, Results
 from grader.workflows.scoring import DAYS_LATE

@@ -6,9 +6,10 @@ from pathlib import Path
 from grader.assignment.folders import bundled_root
 from grader.assignment.loading import load_assignment
 from grader.errors import InputError
+from grader.files import AnyPath
 from grader.gradebook.book import FILE_NAME
 from grader.reports.models import ClassReport
-from grader.workflows.grade import AnyPath, Progress, grade
+from grader.workflows.grade import Progress, grade
 
 
 def demo(

@@ -6,12 +6,11 @@ from pathlib import Path
 from grader.assignment.loading import load_assignment
 from grader.assignment.secret import mark_seen
 from grader.errors import InputError, did_you_mean
-from grader.files import write_whole
+from grader.files import AnyPath, write_whole
 from grader.gradebook.book import open_gradebook
 from grader.model.tables import read_file
 from grader.reports import feedback_zip, lms
 from grader.reports.exports import Filled
-from grader.workflows.grade import AnyPath
 from grader.workflows.results import Results
 
 FEEDBACK = "feedback"

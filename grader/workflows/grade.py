@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 
 from grader.assignment.assignment import Assignment
 from grader.assignment.loading import load_assignment
 from grader.errors import InputError
+from grader.files import AnyPath
 from grader.gradebook.book import FILE_NAME, Gradebook, open_gradebook
 from grader.intake.roster import read_roster
 from grader.intake.times import read_times
@@ -20,7 +22,6 @@ from grader.workflows.results import Results
 from grader.workflows.taking_in import take_in
 from grader.workflows.terms import Terms
 
-AnyPath = str | Path
 Progress = Callable[[int, int], None]
 """Is told how many submissions are done, and of how many."""
 
@@ -38,7 +39,7 @@ def grade(
     progress: Progress | None = None,
 ) -> ClassReport:
     """Grade notebooks, folders or LMS zips into the folder `out`. Called again, it resumes or regrades."""
-    places = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    places = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
     advice = "Give notebooks, folders of them or an LMS's zip."
     if missing := [place for place in places if not place.exists()]:
         raise InputError(f"{missing[0]} does not exist. {advice}")

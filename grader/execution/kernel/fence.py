@@ -11,6 +11,7 @@ from functools import wraps
 from pathlib import Path, PurePath
 from typing import Any
 
+from grader.execution.kernel.file_hooks import replace
 from grader.execution.kernel.redirection import Redirection
 
 _SYSTEM = (
@@ -66,10 +67,7 @@ def _answer_instead(name: str, applies: Callable[[Any], bool], answer: Callable[
     def hooked(path: Any, *args: Any, **options: Any) -> Any:
         return answer(path) if applies(path) else original(path, *args, **options)
 
-    setattr(os, name, hooked)
-    for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-        if original in supported:
-            supported.add(hooked)
+    replace(os, name, hooked)
 
 
 def _normal(path: Any) -> str:

@@ -1,12 +1,11 @@
 """Makes a course repo."""
 
-from os import PathLike
 from pathlib import Path
 
 from grader.assignment.finding import list_assignments
 from grader.errors import InputError
 from grader.execution.environment import library_versions
-from grader.files import write_whole
+from grader.files import AnyPath, write_whole
 from grader.model.base import Model
 from grader.workflows.authoring.schemas import schema_text
 from grader.workflows.releasing import checker
@@ -71,7 +70,7 @@ class Initialised(Model):
     warnings: tuple[str, ...] = ()
 
 
-def init(folder: str | PathLike[str]) -> Initialised:
+def init(folder: AnyPath) -> Initialised:
     """Make `folder` a course repo. Only files that it lacks are written."""
     root, versions, wheel = Path(folder), library_versions(), checker.wheel_name()
     texts = {

@@ -4,7 +4,6 @@ import gzip
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ from grader.assignment.spec import Spec
 from grader.assignment.target import Target
 from grader.errors import InputError, SpecError
 from grader.execution.local import LocalExecutor
-from grader.files import write_whole
+from grader.files import AnyPath, write_whole
 from grader.guessing.columns import Columns
 from grader.guessing.drafting import Draft, draft
 from grader.guessing.guesses import Guess
@@ -51,11 +50,11 @@ class Drafted(Model):
 
 def new(
     name: str,
-    solution: str | PathLike[str],
+    solution: AnyPath,
     *,
-    data: str | PathLike[str] | None = None,
+    data: AnyPath | None = None,
     target: str | None = None,
-    course: str | PathLike[str] = ".",
+    course: AnyPath = ".",
 ) -> Drafted:
     """Run `solution`, and write a spec, a marked reference and a copy of the data into the course repo."""
     root, source = course_root(Path(course)), Path(solution)

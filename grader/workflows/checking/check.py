@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 from grader.errors import InputError, UnreadableError, did_you_mean
 from grader.execution.local import LocalExecutor
+from grader.files import AnyPath
 from grader.intake.attempts import Attempt
 from grader.intake.choosing import listed, read_file
 from grader.intake.reading import read_attempts
@@ -21,7 +21,7 @@ from grader.workflows.checking.precheck import PreCheck
 from grader.workflows.scoring import compose
 
 
-def check(notebook: str | PathLike[str]) -> Report:
+def check(notebook: AnyPath) -> Report:
     """Run a notebook as grading would, on the handout's data and on a practice draw. It changes no file.
 
     `notebook` may also be the zip or the folder that will be handed in.

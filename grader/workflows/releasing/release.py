@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import closing, suppress
-from os import PathLike
 from pathlib import Path
 
 from grader.assignment.assignment import Assignment
 from grader.assignment.handout import handout_bytes
 from grader.assignment.loading import load_assignment
 from grader.errors import InputError, SpecError
-from grader.files import write_whole
+from grader.files import AnyPath, write_whole
 from grader.intake.choosing import listed
 from grader.model.base import Model
 from grader.workflows.checking.material import SUFFIX, Material, sha256
@@ -28,10 +27,10 @@ class Released(Model):
 
 
 def release(
-    assignment: str | PathLike[str],
-    out: str | PathLike[str],
+    assignment: AnyPath,
+    out: AnyPath,
     *,
-    data: str | PathLike[str] | None = None,
+    data: AnyPath | None = None,
     gradescope: bool = False,
 ) -> Released:
     """Write the handout into the folder `out`, or with `gradescope` the autograder's zip and nothing else."""

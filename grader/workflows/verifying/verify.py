@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from os import PathLike
 from pathlib import Path
 
 from grader.assignment.assignment import Assignment
 from grader.assignment.finding import SPEC_NAME, find_folder, list_assignments
 from grader.errors import InputError
+from grader.files import AnyPath
 from grader.model.paths import root_name
 from grader.reports.verification import Verification, Verified
 from grader.workflows.authoring.init import course_root
@@ -18,8 +18,8 @@ from grader.workflows.verifying.trial import Blocked, Trial
 
 
 def verify(
-    *assignments: str | PathLike[str],
-    data: str | PathLike[str] | None = None,
+    *assignments: AnyPath,
+    data: AnyPath | None = None,
     record: bool = False,
     sandbox: bool = True,
 ) -> Verification:
@@ -31,8 +31,8 @@ def verify(
 
 
 def each_verified(
-    assignments: Sequence[str | PathLike[str]],
-    data: str | PathLike[str] | None,
+    assignments: Sequence[AnyPath],
+    data: AnyPath | None,
     *,
     record: bool,
     sandbox: bool,
