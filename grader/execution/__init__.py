@@ -1,0 +1,1 @@
+"""Runs notebooks in kernels, and takes their values out as inert data. It never holds a key."""

@@ -1,0 +1,1 @@
+"""Folders, archives and an LMS's names become submissions."""
