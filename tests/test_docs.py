@@ -1,0 +1,74 @@
+"""The manual's links lead somewhere, and the commands that it shows exist."""
+
+import re
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from grader.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+COMMAND = re.compile(r"(?:^|[ !])grader ([a-z]+)(?= |$)([^#|&]*)")
+OPTION = re.compile(r"(?<!\S)\[?(--[a-z][a-z-]*)")
+OF_OTHER_PROGRAMS = {
+    "--build-arg", "--dist", "--grader-no-sandbox", "--privileged", "--secret", "--user", "--userns",
+}  # fmt: skip
+
+
+def blocks(page):
+    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def spans(page):
+    return [span for block in blocks(page) for span in block.children or ()]
+
+
+def links(page):
+    return [link for span in spans(page) if (link := span.attrs.get("href") or span.attrs.get("src"))]
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    tokens = blocks(page)
+    titles = (tokens[n + 1].content for n, token in enumerate(tokens) if token.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def options(command):
+    return {"--help", *(name for option in command.params for name in (*option.opts, *option.secondary_opts))}
+
+
+@every_page
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    broken = []
+    for link in links(page):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if "://" not in link and not (target.exists() and (not anchor or anchor in anchors(target))):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert {ROOT / link.partition("#")[0] for link in links(PAGES[0])} >= set(PAGES[1:])
+
+
+@every_page
+def test_every_command_and_option_exists(page):
+    inline = [span.content for span in spans(page) if span.type == "code_inline"]
+    scripts = [block for block in blocks(page) if block.type == "fence" and block.info in ("", "sh")]
+    for line in (*inline, *(line for script in scripts for line in script.content.splitlines())):
+        if shown := COMMAND.search(line):
+            assert shown[1] in main.commands, line
+            assert set(OPTION.findall(shown[2])) <= options(main.commands[shown[1]]), line
+    alone = {option for code in inline if code.startswith("--") for option in OPTION.findall(code)}
+    assert alone - OF_OTHER_PROGRAMS <= set().union(options(main), *map(options, main.commands.values()))
+
+
+def test_every_command_is_in_the_manual():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert [name for name in main.commands if f"grader {name}" not in manual] == []
