@@ -15,6 +15,10 @@ _OURS = (
     "The autograder could not finish. This is not a zero, and it is not a verdict on your work. "
     "Your submission and its time are kept: tell the course staff, who can run it again."
 )
+_LACKING = (
+    "This is not a zero. Submit it again without the package, or ask the course staff to install it and run "
+    "the autograder again."
+)
 _GRADED = (
     "The tests named Check are what `grader check` shows, and carry no points. Your score comes from other "
     "data, and appears when grades are published."
@@ -28,6 +32,9 @@ def without_score(message: str = _OURS) -> bytes:
 
 def results(report: Report, precheck: Report | None, public: Mapping[str, Judgement]) -> bytes:
     """`public` holds the full key's judgements of the run on the handout's data, by question."""
+    # Decided on the handout's data, or a notebook could signal the hidden draw by failing an import.
+    if lacking := next((each for each in public.values() if each.lacks_package), None):
+        return without_score(f"{lacking.feedback} {_LACKING}")
     tests = [*_checked(precheck), *_scored(report, public)]
     if report.days_late:
         days, cost = wording.count(report.days_late, "day"), wording.points(report.late_penalty)
@@ -49,7 +56,8 @@ def _checked(precheck: Report | None) -> Iterator[dict[str, Any]]:
     unchecked = [wording.UNCHECKED] * any(each.verdict == "unchecked" for each in precheck.questions)
     yield _test("Check", "\n".join((wording.check_summary(precheck), *precheck.notes, *unchecked)), "visible")
     for each in precheck.questions:
-        status = {"status": "failed" if checks.fails(each) else "passed"} if each.score is not None else {}
+        known = each.verdict not in ("manual", "unchecked")
+        status = {"status": "failed" if checks.fails(each) else "passed"} if known else {}
         yield _test(f"Check: {each.id}", f"{checks.finding(each)}. {each.feedback}", "visible", **status)
 
 
@@ -57,9 +65,8 @@ def _scored(report: Report, public: Mapping[str, Judgement]) -> Iterator[dict[st
     for number, each in enumerate(report.questions, start=1):
         name = f"{each.id}: {each.title}" if each.title else each.id
         output = f"{checks.finding(each)}. {_explanation(each, public.get(each.id))}"
-        yield _test(
-            name, output, "after_published", number=str(number), score=each.score, max_score=each.max_score
-        )
+        score = {} if each.score is None else {"score": each.score}
+        yield _test(name, output, "after_published", number=str(number), **score, max_score=each.max_score)
 
 
 def _explanation(graded: QuestionReport, public: Judgement | None) -> str:

@@ -28,6 +28,10 @@ _MISTAKES = {
     "divided_by_std": "Divided by the standard deviation",
 }
 """Diagnoses whose names do not read as words."""
+LACKING = (
+    "An answer that failed for a missing package has no score, and its total is not exported. Install the "
+    "package and grade again, or set the score with `grader adjust`."
+)
 UNCHECKED = (
     "Only the form of an answer that is not checked was looked at. It is the same on all data, so checking "
     "its value here would give it away. It may still be wrong."
@@ -47,6 +51,10 @@ def awaits_mark(question: QuestionReport) -> bool:
     return question.verdict == "manual" and question.score is None
 
 
+def awaits_package(question: QuestionReport) -> bool:
+    return question.lacks_package and question.score is None
+
+
 def verdict(question: QuestionReport) -> str:
     marked = question.verdict == "manual" and question.score is not None
     return "Marked" if marked else _VERDICTS[question.verdict]
@@ -60,7 +68,10 @@ def pending(report: Report) -> str:
     waiting = [question.max_score for question in report.questions if question.score is None]
     if any(question.verdict == "unchecked" for question in report.questions):
         return f"{count(len(waiting), 'answer')} not checked yet"
-    return f"{count(len(waiting), 'answer')} worth {points(sum(waiting))} still to be marked"
+    text = f"{count(len(waiting), 'answer')} worth {points(sum(waiting))} still to be marked"
+    if held := [question.id for question in report.questions if awaits_package(question)]:
+        return f"{text}, as the grader lacks a package for {', '.join(held)}"
+    return text
 
 
 def mistake(diagnosis: str) -> str:

@@ -20,7 +20,7 @@ from grader.model.submission import Student, Submission
 from grader.reports import class_page, grades_csv, student_page
 from grader.reports.models import ClassReport, Report, ScoreChange, Status
 from grader.reports.similarity import SimilarPair, similar_pairs
-from grader.reports.wording import count
+from grader.reports.wording import LACKING, awaits_package, count
 from grader.workflows.scoring import ByHand, compose
 from grader.workflows.terms import Terms, software, stored_terms
 
@@ -96,7 +96,7 @@ class Results:
             question_ids=tuple(question.id for question in spec.questions),
             max_score=spec.max_score,
             reports=reports,
-            warnings=(*self.terms.warnings, *_untimed(spec, reports)),
+            warnings=(*self.terms.warnings, *_untimed(spec, reports), *_lacking(reports)),
         )
 
     def page(self, result: Result) -> str:
@@ -178,8 +178,13 @@ def _untimed(spec: Spec, reports: Iterable[Report]) -> list[str]:
         return []
     return [
         f"No hand-in time is known for {count(unknown, 'submission')}, so lateness costs them nothing. Pass "
-        "Moodle's grading worksheet, or a roster with a `Submitted at` column, with --roster."
+        "Moodle's grading worksheet, or a roster with a `Submitted at` column, with --roster, and give the "
+        "submissions again."
     ]
+
+
+def _lacking(reports: Iterable[Report]) -> list[str]:
+    return [LACKING] if any(awaits_package(each) for report in reports for each in report.questions) else []
 
 
 def _stamp(made_from: Iterable[str], *files: Path) -> str:

@@ -92,7 +92,7 @@ def _for_a_person(spec: Spec, status: Status, by_hand: ByHand) -> Judged | None:
 def _adjusted(judgement: Judgement, by_hand: ByHand) -> QuestionReport:
     mark = by_hand.marks.get(judgement.id)
     if mark is None or mark.points is None:
-        return QuestionReport(**vars(judgement))
+        return QuestionReport(**vars(judgement) | ({"score": None} if judgement.lacks_package else {}))
     adjustment = Adjustment(
         points=mark.points,
         note=mark.note,

@@ -150,3 +150,9 @@ def test_a_submission_without_a_notebook_is_told_so(root):
     results = autograde(root)
     assert_no_score(results)
     assert "answers.pdf" in results["output"]
+
+
+def test_an_answer_that_needs_a_missing_package_gives_no_score(root):
+    results = autograde(root, THETA, "import nowhere_pkg\nmse = nowhere_pkg.mse(theta)")
+    assert_no_score(results)
+    assert "`nowhere_pkg`" in results["output"]
