@@ -11,13 +11,13 @@ from grader.reports.models import ClassReport, Report
 
 
 def build(results: ClassReport, page: Callable[[str], bytes]) -> Filled:
-    """`page` gives a student's page. Only final results go in."""
+    """`page` gives a student's page. Final results go in, and pages that say why work is unreadable."""
     participants = Counter(filter(None, map(_participant, results.reports)))
     written, held_back = [], {}
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
         for report in results.reports:
-            why = why_not_final(report)
+            why = None if report.status == "unreadable" else why_not_final(report)
             if participants[_participant(report) or ""] > 1:
                 why = f"more than one result is for Moodle's participant {report.lms_id}"
             if why:

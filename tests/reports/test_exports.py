@@ -75,8 +75,11 @@ def test_a_score_that_is_null_or_not_final_leaves_in_no_format(student, reason):
     plain = lms.fill("csv", None, results(student))
     assert plain.data.decode().splitlines()[1].split(",")[5] == ""
     archive = feedback_zip.build(results(student), str.encode)
-    assert zipfile.ZipFile(io.BytesIO(archive.data)).namelist() == []
-    assert all(reason in each.held_back["s11"] and not each.written for each in (filled, plain, archive))
+    # The page of unreadable work has no score, and is how its author learns what to hand in.
+    pages = ["s11.html"] if student.status == "unreadable" else []
+    assert zipfile.ZipFile(io.BytesIO(archive.data)).namelist() == pages
+    holding = (filled, plain) if pages else (filled, plain, archive)
+    assert all(reason in each.held_back["s11"] and not each.written for each in holding)
 
 
 def test_an_excused_student_stays_excused_and_a_replaced_score_is_reported():
