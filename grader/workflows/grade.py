@@ -92,7 +92,7 @@ def _grade_into(
         closing(machines.for_references(assignment) or executor) as references,
         cached_keys(assignment, references) as keys,
     ):
-        passed_over = take_in(gradebook, assignment, paths, executor, times) if paths else []
+        passed_over = take_in(gradebook, assignment, paths, executor, times, terms.roster) if paths else []
         grading = Grading(gradebook, keys, executor, sandbox=machines.sandbox)
         attempts = [attempt for attempt in gradebook.attempts.counting() if attempt.work]
         stale = [attempt for attempt in attempts if attempt.basis != grading.basis]

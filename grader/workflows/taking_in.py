@@ -27,6 +27,7 @@ def take_in(
     paths: Sequence[Path],
     executor: Executor,
     times: Mapping[Student, datetime] | None = None,
+    roster: Sequence[Student] = (),
 ) -> list[str]:
     """Store what was handed in, and return what the TA should know about it. `times` are a roster's."""
     origin = digest_of(*sorted(str(path.resolve()) for path in paths))
@@ -39,9 +40,12 @@ def take_in(
         students = [entry.student for entry in intake.entries]
         seated, listed = seating(gradebook, students), matches(times or (), students)
         time_of = {listed.get(person.id): time for person, time in (times or {}).items()}
+        enrolled = matches(roster, students)
+        person_of = {enrolled.get(person.id): person for person in roster}
         while batch := list(islice(entries, _BATCH)):
             # Read outside the transaction, which would hold up everybody who uses the service meanwhile.
-            submissions = [seated(_timed(entry.read(), time_of.get(entry.student.id))) for entry in batch]
+            read = [_timed(entry.read(), time_of.get(entry.student.id)) for entry in batch]
+            submissions = [seated(_named(each, person_of.get(each.student.id))) for each in read]
             with gradebook.database.transaction():
                 given += [(s.student.id, gradebook.attempts.add(s, draw, origin).work) for s in submissions]
         counting = {attempt.submission.student.id: attempt.work for attempt in gradebook.attempts.counting()}
@@ -53,6 +57,15 @@ def take_in(
                 if work != counting[student]
             ),
         ]
+
+
+def _named(submission: Submission, person: Student | None) -> Submission:
+    """Extensions and marks may be given by address, which Canvas's and Moodle's downloads lack."""
+    if person is None:
+        return submission
+    student = submission.student
+    known = {"name": student.name or person.name, "email": student.email or person.email}
+    return submission.model_copy(update={"student": student.model_copy(update=known)})
 
 
 def _timed(submission: Submission, time: datetime | None) -> Submission:

@@ -169,3 +169,29 @@ def test_moodles_worksheet_gives_the_times_that_its_download_lacks(tmp_path):
     )
     for results in (course.grade(roster=worksheet), course.grade()):
         assert (results.reports[0].late_penalty, results.executed, results.warnings) == (0.75, 0, ())
+
+
+def test_points_lost_to_a_missing_package_are_held_back_until_they_are_marked(tmp_path):
+    course = Course.make(tmp_path)
+    course.hand_in("ada", RIGHT[0], "import nowhere_pkg\nmse = nowhere_pkg.mse(X @ theta, rent)")
+    course.hand_in("bo", "import nowhere_pkg", RIGHT[0], "mse = 1.0")
+    results = course.grade()
+    ada = report_of(results, "ada")
+    assert ([question.score for question in ada.questions], ada.final) == ([2, None], False)
+    assert "Install the package" in results.warnings[-1]
+    filled = grader.export(course.out, "csv", tmp_path / "scores.csv")
+    assert (filled.written, "lacks a package for mse" in filled.held_back["ada"]) == (("bo",), True)
+    results = grader.adjust(course.out, "ada", "mse", 0)
+    assert (report_of(results, "ada").final, results.warnings) == (True, ())
+
+
+def test_an_extension_by_address_reaches_a_student_whose_address_is_only_on_the_roster(tmp_path):
+    course = Course.make(tmp_path, DEADLINE + 'extensions = { "ada@example.edu" = 2027-01-20T23:59:00 }')
+    course.hand_in("Ada King_7_assignsubmission_file/hw", *RIGHT)
+    worksheet = tmp_path / "worksheet.csv"
+    worksheet.write_text(
+        "Identifier,Full name,Email address,Last modified (submission)\n"
+        "Participant 7,Ada King,ada@example.edu,2027-01-18 10:35\n"
+    )
+    assert scores(course.grade(roster=worksheet)) == {"Ada King_7": 3}
+    assert scores(grader.adjust(course.out, "ada@example.edu", "mse", 0)) == {"Ada King_7": 2}
