@@ -137,3 +137,10 @@ SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False)
 )
 def test_plain_data_comes_back_equal(thing):
     assert live(crossed(thing)) == thing
+
+
+def test_an_open_file_is_still_usable_after_it_was_looked_at(tmp_path):
+    (tmp_path / "notes.txt").write_text("kept")
+    with (tmp_path / "notes.txt").open() as file:
+        assert isinstance(crossed(file), Opaque)
+        assert file.read() == "kept"
