@@ -18,6 +18,7 @@ from grader.judging.numeric import Floats, is_placeholder, number, numbers
 from grader.judging.reference import Reference, describe
 from grader.judging.structures import compare, within
 from grader.judging.truth import Entry, Truth
+from grader.model.base import digest_of
 from grader.model.runs import Outcome
 from grader.model.values import Value
 
@@ -26,6 +27,8 @@ Property = Callable[[Value, Value, tuple[Value, ...]], Finding | None]
 
 _PROPERTIES: dict[str, Property] = {"batches": batches, "initialisation": initialisation}
 _OVERFLOWS = ("OverflowError", "FloatingPointError", "ZeroDivisionError")
+_MATCHED: dict[str, Match] = {}
+_MOST_REMEMBERED = 20_000
 
 
 class Function(Kind):
@@ -51,6 +54,17 @@ class Function(Kind):
         return truth
 
     def accepts(self, question: Question, answer: Answer, truth: Truth) -> Match:
+        # Kernels are seeded and an array's repr is its digest, so most of a class shares a few of these.
+        tested = (question.judged_by, question.rtol, question.atol, answer.outcomes, truth.value, truth.cases)
+        identity = digest_of(repr(tested))
+        match = _MATCHED.get(identity)
+        if match is None:
+            if len(_MATCHED) >= _MOST_REMEMBERED:
+                _MATCHED.clear()
+            match = _MATCHED[identity] = self._match(question, answer, truth)
+        return match
+
+    def _match(self, question: Question, answer: Answer, truth: Truth) -> Match:
         if question.judged_by == "value":
             return min(_matches(question, answer, truth.value), default=Match.NO)
         sound = len(answer.outcomes) == len(truth.cases) and not any(o.failure for o in answer.outcomes)
