@@ -70,14 +70,12 @@ def _parts(entry: Seen, models: Models) -> Iterator[Answer]:
     value = entry.value
     meaning = _meaning(entry, models)
     if meaning is None and isinstance(value, list | tuple | dict) and len(value) <= _MOST_PARTS:
-        keys = (
-            [key for key in value if isinstance(key, str | int)]
-            if isinstance(value, dict)
-            else range(len(value))
-        )
+        items = value.items() if isinstance(value, dict) else enumerate(value)
         parts = [
-            replace(entry, expression=f"{entry.expression}{Item(key)}", value=value[key]) for key in keys
-        ]  # type: ignore[index,call-overload]
+            replace(entry, expression=f"{entry.expression}{Item(key)}", value=item)
+            for key, item in items
+            if isinstance(key, str | int)
+        ]
         answers = [answer for part in parts for answer in _parts(part, models)]
         if any(answer.meaning for answer in answers):
             whole = isinstance(value, dict) or len(answers) != len(value)

@@ -145,7 +145,7 @@ def _body_marked(step: Step) -> Iterator[str]:
     assert function is not None
     lines = step.source.split("\n")
     first = function.body[1] if ast.get_docstring(function) and function.body[1:] else function.body[0]
-    top = min(node.lineno for node in (function, *function.decorator_list)) - step.first_line
+    top = min([function.lineno, *(node.lineno for node in function.decorator_list)]) - step.first_line
     start = first.lineno - step.first_line
     indent = lines[start][: first.col_offset]
     if indent.strip():

@@ -82,7 +82,7 @@ class Metric:
 class Models:
     def __init__(self, steps: Sequence[Step], seen: Sequence[Seen]) -> None:
         self._steps = steps
-        self._tables = [found for each in seen if (found := table_of(each))]
+        self._tables = [table for each in seen if (table := table_of(each))]
         self._solved = cache(_solve)
         self.coefficients = cache(self._coefficients)
         self.fitted = [(each, found) for each in seen if (found := self.coefficients(each))]
