@@ -1,4 +1,4 @@
-"""The one exception tree. Each error knows the exit status that it stands for."""
+"""The one exception tree. Each error knows the exit status that it stands for. Also, phrases for messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -42,6 +42,11 @@ class SandboxError(ExecutionError):
 
 class ClusterError(ExecutionError):
     """The cluster cannot run any notebook, so there is no use in trying the next."""
+
+
+def listed(things: Iterable[object], most: int = 5) -> str:
+    names = [str(thing) for thing in things]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

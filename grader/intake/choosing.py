@@ -1,10 +1,9 @@
 """Among the files of one attempt, the notebook that answers the assignment."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from grader.errors import UnreadableError
+from grader.errors import UnreadableError, listed
 from grader.intake.companions import imported
 from grader.intake.contents import Listing, kind_of_file
 from grader.intake.names import is_superseded, kind_of, original, stem, words
@@ -63,11 +62,6 @@ def choose(listing: Listing, wanted: Wanted) -> Choice:
     if wanted.variables and not best.answered and len(listing) > 1 and best.is_script:
         flags.append(f"There is no notebook. {best.path} was graded, but seems not to answer the assignment.")
     return Choice(best, tuple(notes), tuple(flags))
-
-
-def listed(things: Iterable[object], most: int = 5) -> str:
-    names = [str(thing) for thing in things]
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def _read_candidates(listing: Listing, wanted: Wanted) -> tuple[list[Candidate], list[str]]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import count, islice
 
+from grader.errors import listed
 from grader.intake.attempts import Attempt
-from grader.intake.choosing import listed
 from grader.intake.names import folded, kind_of, printable, stem
 from grader.model.base import digest_of
 from grader.model.submission import Student

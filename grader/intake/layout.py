@@ -3,10 +3,10 @@
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from grader.errors import InputError, UnreadableError
+from grader.errors import InputError, UnreadableError, listed
 from grader.intake.archives import CLASS_ARCHIVE, MAX_NESTED_ARCHIVES, STUDENT_ARCHIVE, open_zip
 from grader.intake.attempts import Attempt
-from grader.intake.choosing import choose, listed
+from grader.intake.choosing import choose
 from grader.intake.contents import Contents
 from grader.intake.lms.systems import lms_attempts
 from grader.intake.loose import students_among

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from grader.errors import UnreadableError
+from grader.errors import UnreadableError, listed
 from grader.intake.attempts import Attempt
-from grader.intake.choosing import Choice, choose, listed
+from grader.intake.choosing import Choice, choose
 from grader.intake.companions import gather
 from grader.intake.contents import Contents, Listing
 from grader.intake.loose import shared_modules

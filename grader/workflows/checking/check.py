@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from grader.errors import InputError, UnreadableError, did_you_mean
+from grader.errors import InputError, UnreadableError, did_you_mean, listed
 from grader.execution.local import LocalExecutor
 from grader.files import AnyPath
 from grader.intake.attempts import Attempt
-from grader.intake.choosing import listed, read_file
+from grader.intake.choosing import read_file
 from grader.intake.reading import read_attempts
 from grader.intake.tree import File, Folder, on_disk
 from grader.intake.wanted import Wanted

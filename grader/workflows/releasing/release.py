@@ -7,9 +7,8 @@ from pathlib import Path
 from grader.assignment.assignment import Assignment
 from grader.assignment.handout import handout_bytes
 from grader.assignment.loading import load_assignment
-from grader.errors import InputError, SpecError
+from grader.errors import InputError, SpecError, listed
 from grader.files import AnyPath, write_whole
-from grader.intake.choosing import listed
 from grader.model.base import Model
 from grader.workflows.checking.material import SUFFIX, Material, sha256
 from grader.workflows.checking.precheck import PreCheck
