@@ -11,7 +11,7 @@ from grader.model.runs import Failure, Run
 
 RESTART = "Put the cells in order, then restart the kernel and run them all."
 PYTHON_2 = "This is Python 2, and the grader runs Python 3."
-FOR_REVIEW = frozenset({"missing_package", "python2", "run_order"})
+FOR_REVIEW = frozenset({"missing_package", "failed_import", "python2", "run_order"})
 """These cost points through no fault of the regression."""
 
 _BY_KIND = {
@@ -55,11 +55,16 @@ def explain(fault: Fault, notebook: Notebook, run: Run) -> Explanation:
         return Explanation("not_answered", f"{place} runs code that is still to be filled in.")
     if module := _NO_MODULE.match(failure.message):
         return _missing(module[1], place)
+    named = (package for package in run.missing_packages if package in failure.message)
+    if failure.name == "ImportError" and (package := next(named, None)):
+        return _missing(package, place)
     diagnosis, what = _BY_KIND[failure.kind]
     text = f"{place} {what}{_error(failure)}"
     is_old_syntax = failure.kind == "syntax" and _PYTHON_2_LINE.match(_line(fault.cell, fault.line, notebook))
     if is_old_syntax or _PYTHON_2_ERROR.search(failure.message):
         return Explanation("python2", f"{text} {PYTHON_2}")
+    if failure.name in ("ImportError", "ModuleNotFoundError"):
+        return Explanation("failed_import", f"{text} The grader may have another version of that library.")
     if name := undefined_name(failure):
         return _undefined(name, text, fault.cell, notebook, run)
     return Explanation(diagnosis, text)

@@ -12,6 +12,8 @@ from grader.model.reading import read_notebook
 from grader.model.runs import Failure, Run, Stage, Task, Work
 
 PATHS = ("theta", "mse", "answers['Q1'][0]", "answers['Q2']", "model.coef_")
+HELPER = "import pathlib\npathlib.Path('mine.py').write_text('import nowhere_pkg')"
+OPTIONAL = "import pandas as pd\npd.compat._optional.import_optional_dependency"
 MODEL = "class Model:\n    def fit(self, X):\n        self.coef_ = 1 / X"
 
 
@@ -60,13 +62,16 @@ def test_the_cause_is_the_first_error_and_not_the_name_errors_after_it(ran):
         ("import math, nowhere_pkg as n\nX = n.f()", "missing_package", "`nowhere_pkg`"),
         ("from nowhere_pkg import *", "missing_package", "`nowhere_pkg`"),
         ("def f():\n    import nowhere_pkg\nX = f()", "missing_package", "`nowhere_pkg`"),
+        (f"{HELPER}\nimport mine\nX = mine.f()", "missing_package", "`nowhere_pkg`"),
+        (f"{OPTIONAL}('nowhere_pkg')\nX = 1", "missing_package", "`nowhere_pkg`"),
+        ("from math import removed\nX = 1", "failed_import", "another version"),
     ],
 )
 def test_each_kind_of_failure_has_its_diagnosis(ran, source, diagnosis, quoted):
     cause = first_cause("theta", *ran("a = 0", source, "theta = X + 1"))
     assert (cause.cell, cause.diagnosis) == (2, diagnosis)
     assert quoted in cause.feedback
-    assert cause.needs_review == (diagnosis in ("python2", "missing_package"))
+    assert cause.needs_review == (diagnosis in ("python2", "missing_package", "failed_import"))
 
 
 def test_an_endless_loop_is_the_cause_of_what_waits_for_it(ran):

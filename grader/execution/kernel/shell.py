@@ -23,6 +23,8 @@ _IDLE_MAGICS = (
     "tensorflow_version", "pdb",
 )  # fmt: skip
 _TRANSPARENT_MAGIC = re.compile(r"%%(time|capture)\s*(#.*)?$")
+_OPTIONAL_PACKAGE = re.compile(r"(?:Missing optional dependency '|`Import )([\w-]+)(?:'|` failed)")
+"""How pandas 2 and 3 name a package that a method such as `to_parquet` needs."""
 _FRAMES_SHOWN = 12
 
 
@@ -99,7 +101,7 @@ class Shell(ZMQInteractiveShell):
             package = _lacking_package(result.error_in_exec)
             if package and package not in self.missing_packages:
                 self.missing_packages.append(package)
-            if not (package and isinstance(statement, ast.Import | ast.ImportFrom)):
+            if not (package and f"{_imported_by(statement)}.".startswith(f"{package}.")):
                 return True
             result.error_in_exec = None
         return False
@@ -140,7 +142,15 @@ def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
     return [node]
 
 
+def _imported_by(statement: ast.stmt) -> str | None:
+    if isinstance(statement, ast.Import):
+        return statement.names[0].name
+    return statement.module if isinstance(statement, ast.ImportFrom) else None
+
+
 def _lacking_package(error: BaseException | None) -> str | None:
+    if type(error) is ImportError and (optional := _OPTIONAL_PACKAGE.search(message_of(error))):
+        return optional[1]
     if not isinstance(error, ModuleNotFoundError) or not isinstance(error.name, str):
         return None
     parent = error.name.rpartition(".")[0]
