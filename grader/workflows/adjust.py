@@ -103,6 +103,12 @@ def record_extension(results: Results, student: str, due: datetime) -> None:
     students = _Students(results)
     with results.gradebook.database.transaction():
         for member in students.group_of(students.find(student)):
+            days = results.gradebook.marks.in_force(member.report.student).get(DAYS_LATE)
+            if days and days.points is not None:
+                raise InputError(
+                    f"The late days of `{member.report.student}` were set by hand, so no due time changes "
+                    f"them. Set `{DAYS_LATE}` to another number, or to `auto` and extend again."
+                )
             results.gradebook.marks.extend(member.report.student, in_zone(due, deadline))
 
 

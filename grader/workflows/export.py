@@ -7,7 +7,7 @@ from grader.assignment.loading import load_assignment
 from grader.assignment.secret import mark_seen
 from grader.errors import InputError, did_you_mean
 from grader.files import AnyPath, write_whole
-from grader.gradebook.book import open_gradebook
+from grader.gradebook.book import FILE_NAME, open_gradebook
 from grader.model.tables import read_file
 from grader.reports import feedback_zip, lms
 from grader.reports.exports import Filled
@@ -28,6 +28,8 @@ def export(
     """Write grades for `canvas`, `moodle` or any other LMS (`csv`), or a zip of the pages (`feedback`)."""
     if template and Path(template).resolve() == Path(out).resolve():
         raise InputError(f"Writing to {out} would replace the template. Choose another name.")
+    if Path(out).name == FILE_NAME:
+        raise InputError(f"Writing to {out} would replace a gradebook. Choose another name.")
     content = read_file(Path(template)) if template else None
     with open_gradebook(Path(folder)) as gradebook:
         filled = exported(Results(gradebook), to, content, where=str(template), column=column, scale=scale)

@@ -195,3 +195,17 @@ def test_an_extension_by_address_reaches_a_student_whose_address_is_only_on_the_
     )
     assert scores(course.grade(roster=worksheet)) == {"Ada King_7": 3}
     assert scores(grader.adjust(course.out, "ada@example.edu", "mse", 0)) == {"Ada King_7": 2}
+
+
+def test_an_extension_that_late_days_by_hand_would_override_is_refused(course):
+    grader.adjust(course.out, "003", "days_late", 1)
+    with pytest.raises(grader.InputError, match="set by hand"):
+        grader.extend(course.out, "003", datetime(2027, 1, 20))
+    grader.adjust(course.out, "003", "days_late", None)
+    assert of(grader.extend(course.out, "003", datetime(2027, 1, 20)), "003").days_late == 0
+
+
+def test_an_export_never_replaces_the_gradebook(course):
+    with pytest.raises(grader.InputError, match="replace a gradebook"):
+        grader.export(course.out, "csv", course.out / "gradebook.sqlite")
+    assert len(grader.results(course.out).reports) == 4
