@@ -7,7 +7,7 @@ import numpy as np
 from grader.assignment.questions import Question
 from grader.judging.answers import answers_to, given, lookalike_answers
 from grader.judging.assessing import Assessor
-from grader.judging.causes import first_cause, notebook_remarks
+from grader.judging.causes.finding import first_cause, notebook_remarks
 from grader.judging.diagnoses import DIAGNOSES, Finding
 from grader.judging.forms import wrong_form
 from grader.judging.key import Key

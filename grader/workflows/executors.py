@@ -16,7 +16,7 @@ from grader.model.runs import Executor
 from grader.workflows.releasing import checker
 
 if TYPE_CHECKING:
-    from grader.execution.cluster_messages import Installation
+    from grader.execution.cluster.messages import Installation
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Machines:
                 "--scheduler needs Dask, which is not installed. "
                 'In the grader\'s checkout, run `pip install -c constraints.txt ".[cluster]"`.'
             )
-        from grader.execution.cluster import ClusterExecutor
+        from grader.execution.cluster.executor import ClusterExecutor
 
         return ClusterExecutor(
             self.scheduler,
@@ -71,7 +71,7 @@ class Machines:
 
 def installation() -> "Installation":
     """Each worker of a cluster calls this for itself."""
-    from grader.execution.cluster_messages import Installation
+    from grader.execution.cluster.messages import Installation
 
     versions = library_versions() | {"grader": f"{metadata.version('grader')}+{checker.build()[:12]}"}
     bundled = (bundled_root() / name for name in ("assignments", "reference"))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.execution.local import LocalExecutor
-from grader.judging.causes import first_cause, notebook_remarks
+from grader.judging.causes.finding import first_cause, notebook_remarks
 from grader.model.limits import Limits
 from grader.model.notebook import Cell, Notebook
 from grader.model.reading import read_notebook

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 import grader
 from grader.assignment.loading import load_assignment
 from grader.errors import ClusterError, ExecutionError, InputError
-from grader.execution.cluster import ClusterExecutor
-from grader.execution.cluster_messages import Result
+from grader.execution.cluster.executor import ClusterExecutor
+from grader.execution.cluster.messages import Result
 from grader.gradebook.book import open_gradebook
 from grader.model.notebook import Notebook
 from grader.model.runs import DataFile, Execution, Run, Setting, Stage, Task, Transcript, Work
@@ -25,7 +25,7 @@ from grader.model.values import Array
 from grader.workflows.executors import Machines, installation
 from grader.workflows.keys import cached_keys
 from tests.course import MSE, RIGHT, THETA, Course, run_grader, scores
-from tests.execution.clusters import Cluster, Tap, alive
+from tests.execution.cluster.clusters import Cluster, Tap, alive
 from tests.service.harness import Server, notebook, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers need the sandbox, and so Linux")
@@ -199,7 +199,7 @@ def test_a_notebook_cannot_read_the_workers_own_files(cluster):
     for file in files:
         file.parent.mkdir(exist_ok=True)
         file.write_text("private")
-    files.append(Path(__file__).parents[2] / "reference" / "beer-regression.ipynb")
+    files.append(Path(__file__).parents[3] / "reference" / "beer-regression.ipynb")
     code = f"import os\nx = [os.system('cat ' + f + ' >/dev/null') == 0 for f in {list(map(str, files))}]"
     for sandbox in (True, False):
         with connect(cluster, sandbox=sandbox) as executor:
@@ -222,7 +222,7 @@ def test_a_late_worker_gets_the_data_and_the_notebooks_that_need_its_package(clu
 def test_a_package_that_only_the_grader_has_is_our_fault_and_not_a_zero(cluster, tmp_path, monkeypatch):
     cluster.alone()
     (tmp_path / "only_here.py").touch()
-    monkeypatch.setattr("grader.execution.cluster_messages.package_folders", lambda: [str(tmp_path)])
+    monkeypatch.setattr("grader.execution.cluster.messages.package_folders", lambda: [str(tmp_path)])
     with connect(cluster) as executor:
         assert answer(executor, "import nowhere_at_all\nx = 1") == 1
         with pytest.raises(ExecutionError, match="`only_here` is not installed"):
@@ -271,7 +271,7 @@ def test_a_worker_without_the_grader_is_refused(cluster, tmp_path):
 
 def test_a_worker_without_a_sandbox_is_refused(cluster):
     home = cluster.folder / "open"
-    host = (sys.executable, Path(__file__).parent / "sandbox" / "hosts.py", "user-with-nothing", home)
+    host = (sys.executable, Path(__file__).parents[1] / "sandbox" / "hosts.py", "user-with-nothing", home)
     cluster.add("open", before=host)
     cluster.staff("open")
     with connect(cluster) as executor, pytest.raises(ClusterError, match=r"Worker open .* refused.*sandbox"):

@@ -13,9 +13,9 @@ from pathlib import Path
 from distributed import KilledWorker
 
 from grader.errors import ClusterError, ExecutionError, GraderError
-from grader.execution import cluster_messages as messages
-from grader.execution import cluster_worker
-from grader.execution.cluster_crew import LOST, TICK_SECONDS, Crew, Member, in_background
+from grader.execution.cluster import messages
+from grader.execution.cluster import worker as cluster_worker
+from grader.execution.cluster.crew import LOST, TICK_SECONDS, Crew, Member, in_background
 from grader.model.limits import Limits
 from grader.model.runs import DataFile, Execution, Stage, Task, Work
 

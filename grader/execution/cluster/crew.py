@@ -13,8 +13,8 @@ from typing import Any
 from distributed import Client
 
 from grader.errors import ClusterError, InputError
-from grader.execution import cluster_worker
-from grader.execution.cluster_messages import Acceptance, Fault, Invitation
+from grader.execution.cluster import worker as cluster_worker
+from grader.execution.cluster.messages import Acceptance, Fault, Invitation
 from grader.execution.local import stopped
 
 TICK_SECONDS = 0.25

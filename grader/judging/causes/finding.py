@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from grader.judging.causes_code import Slot, slot_of, statements
-from grader.judging.causes_order import disorder_behind
-from grader.judging.causes_trace import Trace, trace
-from grader.judging.causes_wording import FOR_REVIEW, PYTHON_2, RESTART, explain, is_python_2_module, where
+from grader.judging.causes.code import Slot, slot_of, statements
+from grader.judging.causes.order import disorder_behind
+from grader.judging.causes.trace import Trace, trace
+from grader.judging.causes.wording import FOR_REVIEW, PYTHON_2, RESTART, explain, is_python_2_module, where
 from grader.model.notebook import Notebook
 from grader.model.runs import Run
 

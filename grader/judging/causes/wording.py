@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from grader.errors import did_you_mean
-from grader.judging.causes_order import ran_before, setter_below
-from grader.judging.causes_trace import Fault, undefined_name
+from grader.judging.causes.order import ran_before, setter_below
+from grader.judging.causes.trace import Fault, undefined_name
 from grader.model.notebook import Notebook
 from grader.model.runs import Failure, Run
 

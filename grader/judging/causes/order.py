@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from grader.judging.causes_code import Slot, Statement, statements
-from grader.judging.causes_trace import Fault, Marks
+from grader.judging.causes.code import Slot, Statement, statements
+from grader.judging.causes.trace import Fault, Marks
 from grader.model.notebook import Notebook
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from grader.judging.causes_code import Slot, Statement, statements
+from grader.judging.causes.code import Slot, Statement, statements
 from grader.model.notebook import Notebook
 from grader.model.runs import Failure, Run
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from distributed import Status, Worker, get_worker
 
 from grader.errors import GraderError
-from grader.execution import cluster_messages as messages
+from grader.execution.cluster import messages
 from grader.execution.local import LocalExecutor
 from grader.files import write_whole
 from grader.model.base import digest_of

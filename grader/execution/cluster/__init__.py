@@ -1,0 +1,1 @@
+"""Runs notebooks on a Dask cluster. `executor` is what the workflows call."""

@@ -1,0 +1,1 @@
+"""Traces a missing answer back to its cause. `finding` is what the judge calls."""
