@@ -163,10 +163,13 @@ def _judgement(key: Key, marked: Marked, run: Run, notebook: Notebook) -> Judgem
     unchecked = entry.form is not None and finding == Finding()
     if unchecked:
         verdict, feedback = "unchecked", _UNCHECKED
-    elif not share and diagnosis != "pasted":
+    elif share < 1 and diagnosis != "pasted":
         path = _unset(question, run) if finding.blank else question.variable or ""
-        if cause := first_cause(path, notebook, run):
-            if diagnosis in _SYMPTOMS or finding.blank:
+        cause = first_cause(path, notebook, run)
+        # Whatever an earlier value looks like, it is not the one that the student meant to hand in.
+        ours = cause is not None and cause.diagnosis == "missing_package"
+        if cause and (ours or not share):
+            if ours or diagnosis in _SYMPTOMS or finding.blank:
                 feedback, diagnosis, cell = cause.feedback, cause.diagnosis, cause.cell
             else:
                 feedback = f"{feedback} {cause.feedback}"

@@ -9,6 +9,7 @@ import pytest
 
 import grader
 from tests.course import ANSWER, RIGHT, WRITTEN, Course, report_of, scores
+from tests.handouts import ROOMS, make_course
 
 DEADLINE = """
 [deadline]
@@ -209,3 +210,13 @@ def test_an_export_never_replaces_the_gradebook(course):
     with pytest.raises(grader.InputError, match="replace a gradebook"):
         grader.export(course.out, "csv", course.out / "gradebook.sqlite")
     assert len(grader.results(course.out).reports) == 4
+
+
+def test_a_missing_package_is_seen_behind_an_earlier_value_and_within_a_function(tmp_path):
+    course = make_course(tmp_path)
+    refined = "mse = mse**0.5\nimport nowhere_pkg\nmse = nowhere_pkg.square(mse)"
+    halve = "def halve(x):\n    import nowhere_pkg\n    return nowhere_pkg.halve(x)"
+    course.hand_in("ada", *RIGHT, refined, ROOMS, halve)
+    (ada,) = course.grade().reports
+    held = [(each.id, each.score) for each in ada.questions if each.diagnosis == "missing_package"]
+    assert held == [("mse", None), ("halve", None)]

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from grader.judging.causes.code import Slot, slot_of, statements
 from grader.judging.causes.order import disorder_behind
 from grader.judging.causes.trace import Trace, trace
-from grader.judging.causes.wording import FOR_REVIEW, PYTHON_2, RESTART, explain, is_python_2_module, where
+from grader.judging.causes.wording import (
+    FOR_REVIEW,
+    PYTHON_2,
+    RESTART,
+    explain,
+    is_python_2_module,
+    lacking_in_call,
+    where,
+)
 from grader.model.notebook import Notebook
 from grader.model.runs import Run
 
@@ -32,6 +40,8 @@ def first_cause(path: str, notebook: Notebook, run: Run) -> Cause | None:
             effect = "did not get its intended value" if is_set else "was never set"
             feedback = f"{found.text} As a result, `{path}` {effect}."
             return Cause(fault.cell, found.diagnosis, feedback, found.diagnosis in FOR_REVIEW)
+    if lacking := lacking_in_call(path, run):
+        return Cause(None, lacking.diagnosis, lacking.text, needs_review=True)
     return _out_of_order(path, slot, notebook) if is_set else _misplaced(path, slot, notebook)
 
 

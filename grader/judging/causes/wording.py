@@ -70,6 +70,13 @@ def explain(fault: Fault, notebook: Notebook, run: Run) -> Explanation:
     return Explanation(diagnosis, text)
 
 
+def lacking_in_call(path: str, run: Run) -> Explanation | None:
+    """A package that a function imports only when the grader calls it."""
+    failures = (outcome.failure for outcome in run.calls.get(path, ()) if outcome.failure)
+    module = next(filter(None, (_NO_MODULE.match(failure.message) for failure in failures)), None)
+    return _missing(module[1], f"`{path}`") if module else None
+
+
 def is_python_2_module(package: str) -> bool:
     return package in _PYTHON_2_MODULES
 
