@@ -25,7 +25,7 @@ def call(*command, **options):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """Pip builds the wheel from a git URL. The libraries are borrowed, since installing them takes minutes."""
+    """Pip builds the wheel from a git URL. The libraries are borrowed, as installing them takes minutes."""
     folder = tmp_path_factory.mktemp("installed")
     (repo := folder / "repo").mkdir()
     for name in PROJECT:

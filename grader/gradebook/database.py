@@ -79,7 +79,8 @@ class Database:
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
                 raise InputError(
-                    f"{self.path} is damaged ({error}). Restore it from a copy, or move it away to start anew."
+                    f"{self.path} is damaged ({error}). "
+                    "Restore it from a copy, or move it away to start anew."
                 ) from error
             raise GraderError(
                 f"Could not use {self.path}: {error}. What was finished is safe: "

@@ -35,7 +35,7 @@ def test_a_migration_that_fails_halfway_changes_nothing(old_file):
 
 def test_a_newer_format_is_refused_untouched(old_file):
     rows(old_file, [FIRST, SECOND])
-    with pytest.raises(InputError, match="format 2.*Install a newer grader"):
+    with pytest.raises(InputError, match=r"format 2.*Install a newer grader"):
         Database(old_file, [FIRST])
     with closing(sqlite3.connect(old_file)) as connection:
         assert connection.execute("PRAGMA user_version").fetchone() == (2,)

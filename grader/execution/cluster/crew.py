@@ -160,7 +160,7 @@ class Crew:
             if self._client.status == "closed" and not self._closed.is_set():
                 self._client = _connect(self._address)
             client = self._client
-            if client.status == "running":
+            if client.status == "running" and client.scheduler is not None:
                 addresses = client.nthreads(callback_timeout=self._patience)
                 if addresses.keys() <= self._workers.keys():
                     return dict.fromkeys(addresses, "")

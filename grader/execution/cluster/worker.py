@@ -67,8 +67,8 @@ _lock = threading.Lock()
 
 def _tls_keys(worker: Worker) -> list[Path]:
     # Dask takes either a path or the key itself.
-    given = (worker.security.tls_worker_key, worker.security.tls_worker_cert)
-    return [Path(text) for text in given if text and "\n" not in text]
+    given = worker.security.get_tls_config_for_role("worker")
+    return [Path(text) for text in (given["key"], given["cert"]) if text and "\n" not in text]
 
 
 # Dask calls the coroutines below on the worker's event loop, so whatever takes time goes to a thread.

@@ -77,7 +77,7 @@ def take_download(course: Course, desk: Desk, name: str, file: BinaryIO, workshe
             "The table gives no times. Give Moodle's worksheet, or one with a `Submitted at` column."
         )
     # The gradebook tells downloads apart by their paths, so the same content gets the same path.
-    folder = desk.scratch / hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    folder = desk.scratch / hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     path = folder / safe_id(name)
     with course.enrolling:
         before = desk.gradebook.attempts.counting_ids()

@@ -108,7 +108,7 @@ class Dossier:
         book, id = desk.gradebook, student.id
         attempts, counting = book.attempts.of_student(id), book.attempts.counting_for(id)
         rest = book.uploads.of_student(id), book.uploads.published_of(id), book.marks.extension(id)
-        return cls(desk, student, attempts, counting and counting.id, *rest)
+        return cls(desk, student, attempts, counting.id if counting else None, *rest)
 
     def standing(self) -> Standing:
         deadline = self.desk.terms.spec.deadline
