@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from grader.errors import SpecError
 from grader.model.notebook import Cell, Notebook
-from grader.model.syntax import parse_code
+from grader.model.syntax import parse_code, without_magics
 
 CODE_PLACEHOLDER = "# Your code here"
 ANSWER_PLACEHOLDER = "*Write your answer here.*"
@@ -18,7 +18,6 @@ _MARKER = re.compile(
 )
 # Whatever was meant as a marker and is not one would leave a solution in the handout.
 _NEAR_MARKER = re.compile(r"(?i:(?:#|<!--)\s*(?:BEGIN|START|END)[ _-]*(?:OF )?SOLU)|#\s*SOLUTION\b")
-_MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ def _placeholder(cell: Cell, indent: str) -> str:
 def _parses(source: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            parse_code(_MAGIC.sub(r"\1pass", source))
+            parse_code(without_magics(source))
     except (SyntaxError, ValueError):
         return False
     return True

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.model.notebook import Notebook
-from grader.model.syntax import parse_code
+from grader.model.syntax import parse_code, without_magics
 
-_MAGIC = re.compile(r"^(\s*)[%!].*$", re.MULTILINE)
 _LOADS = re.compile(r"open|urlopen|genfromtxt|(read|load|fetch)(_\w+|txt|lines)?")
 _MUTATES = frozenset({"append", "extend", "insert", "update", "add", "pop", "remove", "sort", "fit"})
 _SCOPES = ast.FunctionDef | ast.ClassDef | ast.Lambda | ast.comprehension
@@ -75,7 +74,7 @@ def called(call: ast.Call) -> str:
 
 
 def _parse(source: str) -> list[ast.stmt]:
-    for text in (source, _MAGIC.sub(r"\1pass", source)):
+    for text in (source, without_magics(source)):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return parse_code(text).body

@@ -1,7 +1,10 @@
-"""Parses Python from many threads."""
+"""Parses Python, also from many threads and with IPython's magics in it."""
 
 import ast
+import re
 import threading
+
+_MAGIC = re.compile(r"^([^\S\n]*)[%!].*", re.MULTILINE)
 
 # Some releases of CPython 3.11 and 3.12 count a tree's depth in a variable that all threads share, and raise
 # SystemError if a finaliser lets another thread parse meanwhile.
@@ -16,3 +19,8 @@ def parse_code(source: str, file_name: str = "<unknown>") -> ast.Module:
 def parse_expression(source: str) -> ast.expr:
     with _parsing:
         return ast.parse(source, mode="eval").body
+
+
+def without_magics(source: str) -> str:
+    """Each magic or shell command becomes `pass`, so that blocks stay whole and lines keep their numbers."""
+    return _MAGIC.sub(r"\1pass", source)
