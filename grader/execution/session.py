@@ -105,7 +105,7 @@ class Session:
                     value = untrusted.value(frame)
                     outcome = Outcome(failure=failure) if failure else record.outcome(value, _weight(frame))
                     if isinstance(name := frame.body.get("stand_in"), str):
-                        outcome = outcome.model_copy(update={"stand_in": name[: MAX_MESSAGE]})
+                        outcome = outcome.model_copy(update={"stand_in": name[:MAX_MESSAGE]})
         return Outcome(failure=overrun) if self._connection.interrupted else outcome
 
     def _ask(
