@@ -2,7 +2,9 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="the limits need the sandbox")
@@ -95,16 +97,31 @@ def test_a_replay_that_meets_the_deadline_keeps_the_earlier_answers(run):
     assert {at: it.kind for at, it in result.failures.items()} == {3: "died", 4: "not_run"}
 
 
+def pin(processes, cores):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.cpu_affinity(cores)
+
+
 @linux
 def test_waiting_for_a_busy_processor_is_not_charged(run):
-    core = min(os.sched_getaffinity(0))
-    pin = f"import os, time; os.sched_setaffinity(0, [{core}])"
-    spin = f"{pin}\nend = time.time() + 30\nwhile time.time() < end: pass"
+    cores = sorted(os.sched_getaffinity(0))
+    spin = "import time\nprint(flush=True)\nend = time.time() + 30\nwhile time.time() < end: pass"
     work = "t, wall = time.process_time(), time.time()\nwhile time.process_time() < t + 0.4: pass"
-    rivals = [subprocess.Popen([sys.executable, "-S", "-c", spin]) for _ in range(3)]
+    run("pass")
+    # A kernel may not choose its processor, so it inherits one from the process that it is forked from.
+    warm = psutil.Process().children(recursive=True)
+    # Linux may share a processor between sessions first, and only then between their processes.
+    command = [sys.executable, "-S", "-c", spin]
+    rivals = [psutil.Popen(command, stdout=subprocess.PIPE, start_new_session=True) for _ in range(3)]
     try:
-        result = run(pin, f"os.nice(3)\n{work}\nwall = time.time() - wall", watch="wall", cell_seconds=0.7)
+        pin([*warm, *rivals], cores[:1])
+        for rival in rivals:
+            with rival.stdout:
+                rival.stdout.readline()
+        result = run(f"import time\n{work}\nwall = time.time() - wall", watch="wall", cell_seconds=0.7)
     finally:
+        pin(warm, cores)
         for rival in rivals:
             rival.kill()
             rival.wait()
