@@ -32,11 +32,17 @@ def _hand_in(folder: Path, made: Iterable[tuple[str, Notebook, float]]) -> tuple
     return inbox, expected
 
 
+def _without_cutoff(notebook: Notebook) -> Notebook:
+    """With scikit-learn's default cut-off the peers would fail right answers, and the scores could not agree."""
+    text = notebook.model_dump_json().replace("fit_intercept=False", "fit_intercept=False, tol=1e-14")
+    return Notebook.model_validate_json(text)
+
+
 def _beer(folder: Path, size: int, seed: int, edit: Callable, plots: float = 0.3, data=None) -> Class:
     assignment = load_assignment("beer-regression")
     submissions = runpy.run_path(str(assignment.folder / "classroom.py"))["submissions"]
     made = (
-        (each.student, edit(each.notebook, number), each.expected.score)
+        (each.student, edit(_without_cutoff(each.notebook), number), each.expected.score)
         for number, each in enumerate(submissions(assignment, size, seed, plots=plots, partial_credit=False))
     )
     return Class("beer-regression", *_hand_in(folder, made), data)
