@@ -33,7 +33,7 @@ def _hand_in(folder: Path, made: Iterable[tuple[str, Notebook, float]]) -> tuple
 
 
 def _without_cutoff(notebook: Notebook) -> Notebook:
-    """With scikit-learn's default cut-off the peers would fail right answers, and the scores could not agree."""
+    """With scikit-learn's default cut-off the peers would fail right answers, and scores would differ."""
     text = notebook.model_dump_json().replace("fit_intercept=False", "fit_intercept=False, tol=1e-14")
     return Notebook.model_validate_json(text)
 

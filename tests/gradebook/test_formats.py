@@ -1,4 +1,4 @@
-"""A gradebook of each released format, as SQL. These files never change: later graders must open them whole."""
+"""A gradebook of each released format, as SQL. These never change: later graders must open them whole."""
 
 import sqlite3
 from contextlib import closing
