@@ -17,10 +17,6 @@ from grader.workflows.seats import matches, seating
 _BATCH = 50
 
 
-def wanted_by(assignment: Assignment) -> Wanted:
-    return Wanted.of(assignment.spec, assignment.name)
-
-
 def take_in(
     gradebook: Gradebook,
     assignment: Assignment,
@@ -33,7 +29,8 @@ def take_in(
     origin = digest_of(*sorted(str(path.resolve()) for path in paths))
     draw, given = current_draw(gradebook, assignment), []
     known = [attempt.submission.student for attempt in gradebook.attempts.counting()]
-    with find_submissions(paths, wanted_by(assignment), skip=[gradebook.folder], known=known) as intake:
+    wanted = Wanted.of(assignment.spec, assignment.name)
+    with find_submissions(paths, wanted, skip=[gradebook.folder], known=known) as intake:
         if len(intake.entries) > len(known) + FEW:
             executor.warm()
         entries = iter(intake.entries)
