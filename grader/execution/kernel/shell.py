@@ -13,6 +13,7 @@ from ipykernel.compiler import XCachingCompiler
 from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.utils.text import LSString, SList
 
+from grader.execution.kernel import evaluating
 from grader.execution.kernel.commands import run_command
 from grader.execution.kernel.failures import message_of
 from grader.execution.kernel.redirection import Redirection
@@ -36,6 +37,12 @@ class _Compiler(XCachingCompiler):
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
         return cell_filename(number)
 
+    def ast_parse(self, source: str, *args: Any, **options: Any) -> Any:
+        tree = super().ast_parse(source, *args, **options)
+        if "eval" in source:
+            evaluating.rewrite(tree)
+        return tree
+
 
 class Shell(ZMQInteractiveShell):
     redirection: Redirection
@@ -45,6 +52,7 @@ class Shell(ZMQInteractiveShell):
         self.missing_packages: list[str] = []
         self._transformed: tuple[str, str] | None = None
         self.compile = _Compiler()
+        evaluating.install()
         # IPython's own store of bookmarks is in the warm process's folder, which a kernel cannot reach.
         self.db = {}
         self.loop_runner = asyncio.run
