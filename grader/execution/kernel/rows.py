@@ -113,7 +113,7 @@ def _may_be_source(line: str) -> bool:
 
 
 def _enclosed(brackets: str, parts: list[tuple[str, str]]) -> tuple[str, str]:
-    opening, closing = brackets
+    opening, closing = brackets[0], brackets[1]
     pattern, code = ", ?".join(part[0] for part in parts), ", ".join(part[1] for part in parts)
     return rf"\{opening}{pattern}\{closing}", f"{opening}{code}{closing}"
 
