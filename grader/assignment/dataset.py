@@ -51,8 +51,8 @@ class Dataset:
         if self.target is None:
             return b""
         with self._reading():
-            target = self._target
-        return _check(target) + zlib.compress(redraw(target, seed, attempt).astype("<u4").tobytes())
+            codes = redraw(self._target, seed, attempt)
+            return _check(self._target) + zlib.compress(codes.astype("<u4").tobytes())
 
     def with_column(self, column: bytes) -> DataFile:
         """The file with a drawn column in place of its own."""

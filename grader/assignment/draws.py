@@ -27,7 +27,7 @@ def redraw(target: Target, seed: int, attempt: int) -> NDArray[np.intp]:
     # Noise that happens to follow a feature flips its slope if that is weak, as most tables' weakest are.
     # So the rows are settled half at a time, and those left are nudged to cancel what the others add to
     # any slope. Only the last few rows' rounding stays uncancelled.
-    basis = _basis(target.features)
+    basis = _basis(target.features())
     codes = np.empty_like(target.codes)
     left = rng.permutation(len(values))
     while len(left):

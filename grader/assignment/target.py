@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,11 +31,11 @@ class Target:
     """The commonest spelling of each level."""
     codes: NDArray[np.intp]
     """Each row's level."""
-    features: NDArray[np.float64]
-    """The file's other numeric columns, NaN where missing. A large file's are too slow to read."""
+    features: Callable[[], NDArray[np.float64]]
+    """Reads the file's other numeric columns, NaN where missing. A large file's are too slow to read."""
 
     @classmethod
-    def read(cls, content: bytes, name: str, *, with_features: bool = True) -> "Target":
+    def read(cls, content: bytes, name: str) -> "Target":
         cells = find_cells(content, name)
         texts = [content[start:end] for start, end in cells.spans]
         counts = Counter(texts)
@@ -48,8 +49,8 @@ class Target:
             )
         levels, codes = np.unique([numbers[text] for text in texts if text in numbers], return_inverse=True)
         rows = [row for row, text in enumerate(texts) if text in numbers]
-        with_features &= len(content) <= _FEATURES_UP_TO
-        features = _features(cells, rows) if with_features else np.empty((len(rows), 0))
+        small = len(content) <= _FEATURES_UP_TO
+        features = cache(partial(_features, cells, rows)) if small else partial(np.empty, (len(rows), 0))
         spellings = [spelling[level] for level in levels.tolist()]
         return cls([cells.spans[row] for row in rows], levels, spellings, codes, features)
 

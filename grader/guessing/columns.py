@@ -22,7 +22,7 @@ class Columns:
         self._columns: dict[str, Floats] = {}
         for name in _fields(content):
             with suppress(SpecError):
-                target = Target.read(content, name, with_features=False)
+                target = Target.read(content, name)
                 self._columns[name] = target.levels[target.codes]
 
     @property

@@ -118,7 +118,7 @@ def _data_file(files: Mapping[str, bytes], given: str | None, target: str | None
         if file is None:
             raise InputError("The solution reads no file, so --target names nothing. Give one with --data.")
         try:
-            Target.read(_plain(files[file]), target, with_features=False)
+            Target.read(_plain(files[file]), target)
         except SpecError as error:
             raise InputError(f"{file}: {error}") from error
     return file
