@@ -41,6 +41,14 @@ class Gradebook:
     def keep(self, name: str, value: BaseModel) -> None:
         self.database.query("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, value.model_dump_json())
 
+    def fingerprints(self, basis: str) -> dict[str, bytes]:
+        """By work, those that were made on this basis. They only save making them again."""
+        rows = self.database.query("SELECT work, hashes FROM fingerprints WHERE basis = ?", basis)
+        return dict(rows)  # type: ignore[arg-type]
+
+    def keep_fingerprints(self, work: str, basis: str, hashes: bytes) -> None:
+        self.database.query("INSERT OR REPLACE INTO fingerprints VALUES (?, ?, ?)", work, basis, hashes)
+
     def written(self) -> dict[str, str]:
         """For each student with files in the folder, the digest of what they were made from."""
         return dict(self.database.query("SELECT student, digest FROM written"))  # type: ignore[arg-type]

@@ -67,4 +67,5 @@ MIGRATIONS: tuple[Migration, ...] = (
         "CREATE TABLE published (attempt INTEGER PRIMARY KEY REFERENCES attempts)",
         "CREATE TABLE written (student TEXT PRIMARY KEY, digest TEXT NOT NULL)",
     ),
+    ("CREATE TABLE fingerprints (work TEXT PRIMARY KEY, basis TEXT NOT NULL, hashes BLOB NOT NULL)",),
 )
