@@ -1,5 +1,7 @@
 """The command line. Commands import their workflow when they run, which keeps `--help` quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -10,7 +12,7 @@ from typing import Any
 import click
 
 from grader.cli import authoring, checking, doctor, grading, handouts, marking, serving
-from grader.errors import GraderError
+from grader.errors import GraderError, escaped
 
 _INTERRUPTED = 130
 
@@ -42,8 +44,7 @@ class _Commands(click.Group):
 
 def _fail(message: str, status: int) -> None:
     # A message may quote a file's name or a notebook's error.
-    shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
-    click.echo(shown, err=True)
+    click.echo("\n".join(map(escaped, message.split("\n"))), err=True)
     sys.exit(status)
 
 
@@ -55,6 +56,9 @@ def main() -> None:
     """Grade regression homework in Jupyter notebooks."""
     # The cores belong to the kernels, and judging is quicker than waking a pool of BLAS threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Little that a command makes is garbage, and looking for it takes a fifth of a short one.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 

@@ -7,6 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from grader.errors import escaped
 from grader.reports import wording
 from grader.reports.exports import Filled
 from grader.reports.models import ClassReport, QuestionReport, Report
@@ -33,8 +34,7 @@ Line = Sequence[str | tuple[str, str]]
 
 def printable(text: str, encoding: str = "utf-8") -> str:
     """One line that a terminal with this encoding shows as it is."""
-    line = " ".join(text.split())
-    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+    shown = escaped(" ".join(text.split()))
     try:
         shown.encode(encoding)
     except UnicodeEncodeError:
