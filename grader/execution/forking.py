@@ -66,6 +66,9 @@ class ForkingHost:
         self._preload |= preload
         self._started()
 
+    def prove(self) -> None:
+        self._sandbox.prove()
+
     def _started(self) -> _Warm:
         with self._lock:
             if self._stopped:
@@ -78,7 +81,7 @@ class ForkingHost:
 
     def _ready(self) -> _Warm:
         warm = self._started()
-        self._sandbox.prove()
+        self.prove()
         if not warm.wait_ready():
             raise HostFault(f"Python could not start a kernel ({last_words(warm.log)})")
         return warm

@@ -41,6 +41,9 @@ class Host(Protocol):
     def prepare(self, *, preload: bool) -> None:
         """Begin to start what kernels need, without waiting."""
 
+    def prove(self) -> None:
+        """Raise SandboxError unless the sandbox holds. Only the first call takes time."""
+
     def launch(self, limits: Limits, store: Store) -> Process:
         """A kernel in which nothing has run."""
 

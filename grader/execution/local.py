@@ -70,11 +70,12 @@ class LocalExecutor:
     def jobs(self) -> int:
         return self._jobs
 
-    def warm(self, stage: Stage | None = None) -> None:
+    def warm(self, stage: Stage | None = None, *, few: bool = False) -> None:
         # Whatever fails here fails again in `run`, where there is somebody to tell.
         with suppress(GraderError, HostFault, OSError, RuntimeError):
             host, stages = self._start()
-            host.prepare(preload=self._preload)
+            host.prepare(preload=self._preload and not few)
+            self._warmer.submit(host.prove)
             self._warmer.submit(import_module, "grader.execution.replay")
             if stage:
                 self._warmer.submit(self._set_stage, stages, _tidied(stage))

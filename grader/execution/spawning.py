@@ -50,6 +50,9 @@ class SpawningHost:
     def prepare(self, *, preload: bool) -> None:
         """Nothing can be done ahead."""
 
+    def prove(self) -> None:
+        """It has no sandbox."""
+
     def launch(self, limits: Limits, store: Store) -> Process:
         return _SpawnedKernel(self.data_folder(), store)
 

@@ -142,8 +142,8 @@ class Executor(Protocol):
     def jobs(self) -> int:
         """How many notebooks run at once. Further callers wait."""
 
-    def warm(self, stage: Stage | None = None) -> None:
-        """Begin, without waiting, to import the libraries and to run the stage's setup."""
+    def warm(self, stage: Stage | None = None, *, few: bool = False) -> None:
+        """Begin, without waiting, to run the setup and, unless for `few` runs, to import the libraries."""
 
     def run(self, stage: Stage, work: Work, task: Task) -> Execution:
         """Safe to call from many threads. Raises ExecutionError only for a fault that is not the work's."""

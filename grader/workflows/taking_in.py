@@ -31,10 +31,10 @@ def take_in(
     known = [attempt.submission.student for attempt in gradebook.attempts.counting()]
     wanted = Wanted.of(assignment.spec, assignment.name)
     with find_submissions(paths, wanted, skip=[gradebook.folder], known=known) as intake:
-        if len(intake.entries) > len(known) + FEW:
-            executor.warm()
         entries = iter(intake.entries)
         students = [entry.student for entry in intake.entries]
+        if new := {student.id for student in students} - {student.id for student in known}:
+            executor.warm(few=len(new) <= FEW)
         seated, listed = seating(gradebook, students), matches(times or (), students)
         time_of = {listed.get(person.id): time for person, time in (times or {}).items()}
         enrolled = matches(roster, students)

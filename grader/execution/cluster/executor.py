@@ -58,7 +58,9 @@ class ClusterExecutor:
     def jobs(self) -> int:
         return self._jobs or sum(member.acceptance.jobs for member in self._crew.wait(for_all=True))
 
-    def warm(self, stage: Stage | None = None) -> None:
+    def warm(self, stage: Stage | None = None, *, few: bool = False) -> None:
+        if few:
+            return
         self._crew.preload = True
         self._crew.start()
         for member in self._crew.present():
