@@ -8,6 +8,7 @@ import time
 import zlib
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 
 from playwright.sync_api import sync_playwright
 
@@ -17,6 +18,8 @@ from grader.workflows.results import Results
 from tests.browser import FLAGS
 
 WORKLOADS = {"beer": workloads.beer, "pandas": workloads.small_pandas}
+LATE = 5
+"""Submissions that are added one at a time, for a median."""
 
 
 def kilobytes_each(out: Path, size: int) -> float:
@@ -34,6 +37,7 @@ def pages_seconds(out: Path) -> float:
     with open_gradebook(out) as gradebook:
         gradebook.database.query("DELETE FROM written")
         gradebook.database.query("DELETE FROM settings WHERE name = 'similarity'")
+        gradebook.database.query("DELETE FROM fingerprints")
         start = time.perf_counter()
         Results(gradebook).write_all()
         return time.perf_counter() - start
@@ -59,27 +63,31 @@ def editable(class_: workloads.Class, folder: Path) -> workloads.Class:
 
 
 def measure(name: str, size: int, seed: int, folder: Path) -> None:
-    class_ = editable(WORKLOADS[name](folder / "class", size + 1, seed), folder / "course")
-    *on_time, last = class_.expected
-    late = Path(shutil.move(class_.inbox / f"{last}.ipynb", folder))
+    class_ = editable(WORKLOADS[name](folder / "class", size + LATE, seed), folder / "course")
+    late = {
+        student: Path(shutil.move(class_.inbox / f"{student}.ipynb", folder))
+        for student in list(class_.expected)[size:]
+    }
     out = folder / "out"
     first = timing.grade(class_, out)
-    added = timing.grade(class_, out, late)
+    added, plain = [], []
+    for student, path in late.items():
+        added.append(timing.grade(class_, out, path).seconds)
+        alone = workloads.Class(class_.assignment, folder, {student: class_.expected[student]})
+        plain.append(peers.seconds_each(alone, 1, ("nbclient",))["nbclient"])
     timing.require_expected("grader", timing.scores(out), class_.expected)
     spec = Path(class_.assignment) / "assignment.toml"
     spec.write_text(spec.read_text().replace('kind = "mse"', 'kind = "mse"\nrtol = 2e-6', 1))
     regrade = timing.grade(class_, out)
-    alone = workloads.Class(class_.assignment, folder, {last: class_.expected[last]})
-    plain = peers.seconds_each(alone, 1, ("nbclient",))["nbclient"]
-    adjusted = timing.grader("adjust", out, last, "mse" if name == "pandas" else "mse_abv", 0)
+    adjusted = timing.grader("adjust", out, student, "mse" if name == "pandas" else "mse_abv", 0)
     exported = [timing.grader("export", out, "--to", to, "--out", folder / to) for to in ("csv", "feedback")]
     loaded = timing.python("-c", f"import grader; grader.results({str(out)!r})")
     timing.row(
-        *(name, f"{len(on_time):,}", f"{first.seconds / size * 1000:.0f} ms", f"{first.peak_mb:.0f} MB"),
+        *(name, f"{size:,}", f"{first.seconds / size * 1000:.0f} ms", f"{first.peak_mb:.0f} MB"),
         f"{kilobytes_each(out, size):.0f} KB",
         f"{pages_seconds(out) / first.seconds:.1%}",
         f"{regrade.seconds:.1f} s",
-        f"{added.seconds:.1f} s, {added.seconds / plain:.2f}x",
+        f"{median(added):.1f} s, {median(added) / median(plain):.2f}x",
         *(f"{each.seconds:.1f} s" for each in (adjusted, *exported, loaded)),
         f"{opening_seconds(out / 'index.html'):.2f} s",
     )
