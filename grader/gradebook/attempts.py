@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 from grader.gradebook.database import Database
 from grader.gradebook.runs import BlobStore
@@ -15,7 +16,7 @@ _COLUMNS = "attempts.id, submission, work, draw, run, basis, error"
 _COUNTING = f"SELECT {_COLUMNS} FROM counting JOIN attempts ON attempts.id = counting.attempt"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Attempt:
     id: int
     submission: Submission
@@ -35,10 +36,6 @@ class Attempt:
         return self.work or digest_of(self.submission.model_dump_json())
 
 
-def _attempt(row: sqlite3.Row) -> Attempt:
-    return Attempt(**{**row, "submission": Submission.model_validate_json(row["submission"])})
-
-
 def _time(submission: Submission) -> datetime | None:
     if submission.local_time is not None:
         # Only the order matters here, and one LMS gives all of its times in one zone.
@@ -50,24 +47,30 @@ class AttemptStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._blobs = BlobStore(database)
+        self._submission = cache(Submission.model_validate_json)
+
+    def _attempt(self, row: sqlite3.Row) -> Attempt:
+        return Attempt(row[0], self._submission(row[1]), *row[2:])
 
     def counting(self) -> list[Attempt]:
         """The attempt that counts for each student."""
-        return [_attempt(row) for row in self._database.query(f"{_COUNTING} ORDER BY counting.student")]
+        return [self._attempt(row) for row in self._database.query(f"{_COUNTING} ORDER BY counting.student")]
 
     def counting_ids(self) -> set[int]:
         return {row[0] for row in self._database.query("SELECT attempt FROM counting")}
 
     def get(self, attempt: int) -> Attempt:
-        return _attempt(self._database.query(f"SELECT {_COLUMNS} FROM attempts WHERE id = ?", attempt)[0])
+        return self._attempt(
+            self._database.query(f"SELECT {_COLUMNS} FROM attempts WHERE id = ?", attempt)[0]
+        )
 
     def counting_for(self, student: str) -> Attempt | None:
         rows = self._database.query(f"{_COUNTING} WHERE counting.student = ?", student)
-        return _attempt(rows[0]) if rows else None
+        return self._attempt(rows[0]) if rows else None
 
     def of_student(self, student: str) -> list[Attempt]:
         rows = self._database.query(f"SELECT {_COLUMNS} FROM attempts WHERE student = ? ORDER BY id", student)
-        return [_attempt(row) for row in rows]
+        return [self._attempt(row) for row in rows]
 
     def work(self, digest: str) -> Work:
         return Work.model_validate_json(self._blobs[digest])
@@ -95,7 +98,7 @@ class AttemptStore:
                     " RETURNING id, submission, work, draw, run, basis, error",
                     *(student, bare.model_dump_json(), work, draw),
                 )
-                attempt = _attempt(row)
+                attempt = self._attempt(row)
             if self._counts(attempt, origin, seen_before=bool(work and same_work)):
                 self.make_count(attempt, origin)
         return attempt

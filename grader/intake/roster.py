@@ -68,6 +68,8 @@ def absent(roster: Sequence[Student], students: Sequence[Student]) -> list[Stude
 
     A match by name counts only where one person on each side has it, and no id or address says otherwise.
     """
+    if not roster:
+        return []
     missing, unmatched = list(roster), list(students)
     # If some ids agree, the roster and the LMS number people alike, and ids that differ mean two people.
     alike = bool({person.lms_id for person in roster} & {student.lms_id for student in students} - {None})

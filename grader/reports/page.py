@@ -64,6 +64,12 @@ def environment(*loaders: BaseLoader) -> Environment:
     return jinja
 
 
+def compile_templates() -> None:
+    """Otherwise the first page of each kind waits for it."""
+    for path in _TEMPLATES.glob("*.html"):
+        environment().get_template(path.name)
+
+
 def render(template: str, **context: object) -> str:
     html = environment().get_template(template).render(context)
     # A notebook can hold half of a surrogate pair, which no file can.

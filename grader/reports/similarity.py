@@ -1,7 +1,7 @@
 """Pairs of submissions that share unusual code. It is evidence for a person, and changes no score."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,10 +43,12 @@ class SimilarPair(Model):
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Entry:
     student: str
-    cells: dict[int, str]
+    cells: Callable[[], dict[int, str]]
+    """Loads the student's `own_cells`, which few entries need."""
     hashes: Hashes
+    """The `distinct` fragments of those cells."""
 
 
 class _Match(NamedTuple):
@@ -56,16 +58,25 @@ class _Match(NamedTuple):
     second: int
 
 
+def own_cells(notebook: Notebook, handout: Notebook) -> dict[int, str]:
+    """The code that is compared."""
+    given, cells, room = set(handout.code().values()), {}, MOST_CODE
+    for number, source in notebook.code().items():
+        if source not in given and len(source) <= room:
+            cells[number] = source
+            room -= len(source)
+    return cells
+
+
 def similar_pairs(
-    notebooks: Iterable[tuple[str, Notebook]], handout: Notebook, groups: Iterable[Sequence[str]] = ()
+    everybody: Iterable[Entry], fingerprinter: Fingerprinter, groups: Iterable[Sequence[str]] = ()
 ) -> list[SimilarPair]:
     """Closest first. Each student's three closest are enough to tie a ring of any size together."""
     mates: defaultdict[str, set[str]] = defaultdict(set)
     for group in groups:
         for student in group:
             mates[student].update(group)
-    fingerprinter = Fingerprinter(handout.code().values())
-    entries = list(_entries(notebooks, handout, fingerprinter, mates))
+    entries = list(_one_for_each_group(everybody, mates))
     if len(entries) < 2:
         return []
     index = _Index([entry.hashes for entry in entries])
@@ -89,7 +100,7 @@ def similar_pairs(
 
 
 def _closest_matches(
-    entries: Sequence[_Entry], index: "_Index", mates: defaultdict[str, set[str]]
+    entries: Sequence[Entry], index: "_Index", mates: defaultdict[str, set[str]]
 ) -> Iterator[_Match]:
     """For each submission, the closest of those before it."""
     totals: list[float] = []
@@ -148,34 +159,24 @@ class _Index:
         return weights, self._keys[places] % (1 << _OWNER_BITS)
 
 
-def _entries(
-    notebooks: Iterable[tuple[str, Notebook]],
-    handout: Notebook,
-    fingerprinter: Fingerprinter,
-    mates: defaultdict[str, set[str]],
-) -> Iterator[_Entry]:
-    given = set(handout.code().values())
-    seen: dict[str, dict[int, str]] = {}
-    for student, notebook in notebooks:
-        cells, room = {}, MOST_CODE
-        for number, source in notebook.code().items():
-            if source not in given and len(source) <= room:
-                cells[number] = source
-                room -= len(source)
-        # One member stands for a group, so that a match with it is one pair.
-        if all(seen.get(mate) != cells for mate in mates[student]):
-            seen[student] = cells
-            yield _Entry(student, cells, fingerprinter.distinct(cells.values()))
+def _one_for_each_group(entries: Iterable[Entry], mates: defaultdict[str, set[str]]) -> Iterator[Entry]:
+    """One member stands for a group, so that a match with it is one pair."""
+    seen: dict[str, Entry] = {}
+    for entry in entries:
+        if all(seen[mate].cells() != entry.cells() for mate in mates[entry.student] if mate in seen):
+            seen[entry.student] = entry
+            yield entry
 
 
 def _passages(
-    first: _Entry, second: _Entry, index: _Index, fingerprinter: Fingerprinter
+    first: Entry, second: Entry, index: _Index, fingerprinter: Fingerprinter
 ) -> Iterator[tuple[Excerpt, Excerpt]]:
     both = np.intersect1d(first.hashes, second.hashes, assume_unique=True)
     shared = set(both[index.look_up(both)[0] == 1].tolist())
+    ours, theirs = first.cells(), second.cells()
     left, right = (
-        {number: fingerprinter.lines(source, shared) for number, source in entry.cells.items()}
-        for entry in (first, second)
+        {number: fingerprinter.lines(source, shared) for number, source in cells.items()}
+        for cells in (ours, theirs)
     )
     homes = defaultdict(list)
     for number, found in right.items():
@@ -184,8 +185,8 @@ def _passages(
     for number, found in left.items():
         if found:
             other = int(np.bincount([home for fragment in found for home in homes[fragment]]).argmax())
-            yield _excerpt(first, number, found), _excerpt(second, other, right[other])
+            yield _excerpt(ours, number, found), _excerpt(theirs, other, right[other])
 
 
-def _excerpt(entry: _Entry, number: int, found: dict[int, set[int]]) -> Excerpt:
-    return Excerpt(cell=number, source=entry.cells[number].rstrip(), lines=frozenset().union(*found.values()))
+def _excerpt(cells: dict[int, str], number: int, found: dict[int, set[int]]) -> Excerpt:
+    return Excerpt(cell=number, source=cells[number].rstrip(), lines=frozenset().union(*found.values()))

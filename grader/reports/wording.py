@@ -1,5 +1,7 @@
 """How every rendering words a score, a verdict and a status, so that they all agree."""
 
+from functools import lru_cache
+
 from grader.reports.models import QuestionReport, Report, Status
 
 STATUSES: dict[Status, str] = {
@@ -38,6 +40,7 @@ UNCHECKED = (
 )
 
 
+@lru_cache(maxsize=1024)
 def points(score: float | None) -> str:
     """Four decimals at most, and nothing at all for a null score, which is not a zero."""
     return "" if score is None else f"{round(score, 4) + 0.0:.4f}".rstrip("0").rstrip(".")

@@ -58,18 +58,21 @@ def extend(folder: AnyPath, student: str, due: datetime) -> ClassReport:
     """Give a student, with their group, a due time of their own. Without a zone it is in the deadline's."""
     with open_gradebook(Path(folder)) as gradebook:
         results = Results(gradebook)
-        record_extension(results, student, due)
+        with results.deciding() as touched:
+            touched |= record_extension(results, student, due)
         return results.write_all()
 
 
 def _adjust(folder: AnyPath, changes: Iterable[Change], by: str | None, alone: bool) -> ClassReport:
     with open_gradebook(Path(folder)) as gradebook:
         results = Results(gradebook)
-        record_marks(results, changes, by or getpass.getuser(), alone=alone)
+        with results.deciding() as touched:
+            touched |= record_marks(results, changes, by or getpass.getuser(), alone=alone)
         return results.write_all()
 
 
-def record_marks(results: Results, changes: Iterable[Change], by: str, *, alone: bool = False) -> None:
+def record_marks(results: Results, changes: Iterable[Change], by: str, *, alone: bool = False) -> set[str]:
+    """Call it while `results` is `deciding`. Returns the students whom it touches."""
     students, now = _Students(results), datetime.now(UTC).isoformat(timespec="seconds")
     maxima = {DAYS_LATE: math.inf} | {
         question.id: question.points for question in results.terms.spec.questions
@@ -89,27 +92,29 @@ def record_marks(results: Results, changes: Iterable[Change], by: str, *, alone:
             student, work = member.report.student, member.attempt.work if member.attempt else None
             mark = Mark(student, question, change.points, change.note, by, now, work)
             (named if member is found else shared)[student, question] = mark
-    with results.gradebook.database.transaction():
-        for mark in (shared | named).values():
-            results.gradebook.marks.add(mark)
+    for mark in (shared | named).values():
+        results.gradebook.marks.add(mark)
+    return {student for student, _ in shared | named}
 
 
-def record_extension(results: Results, student: str, due: datetime) -> None:
+def record_extension(results: Results, student: str, due: datetime) -> set[str]:
+    """As `record_marks`."""
     deadline = results.terms.spec.deadline
     if deadline is None:
         raise InputError(
             "The assignment has no deadline to extend. Add `[deadline]` to its spec, and regrade."
         )
     students = _Students(results)
-    with results.gradebook.database.transaction():
-        for member in students.group_of(students.find(student)):
-            days = results.gradebook.marks.in_force(member.report.student).get(DAYS_LATE)
-            if days and days.points is not None:
-                raise InputError(
-                    f"The late days of `{member.report.student}` were set by hand, so no due time changes "
-                    f"them. Set `{DAYS_LATE}` to another number, or to `auto` and extend again."
-                )
-            results.gradebook.marks.extend(member.report.student, in_zone(due, deadline))
+    group = [member.report.student for member in students.group_of(students.find(student))]
+    for member in group:
+        days = results.gradebook.marks.in_force(member).get(DAYS_LATE)
+        if days and days.points is not None:
+            raise InputError(
+                f"The late days of `{member}` were set by hand, so no due time changes "
+                f"them. Set `{DAYS_LATE}` to another number, or to `auto` and extend again."
+            )
+        results.gradebook.marks.extend(member, in_zone(due, deadline))
+    return set(group)
 
 
 def _question(change: Change, maxima: dict[str, float]) -> str:

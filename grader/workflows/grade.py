@@ -14,6 +14,7 @@ from grader.gradebook.book import FILE_NAME, Gradebook, open_gradebook
 from grader.intake.roster import read_roster
 from grader.intake.times import read_times
 from grader.model.submission import Student
+from grader.reports import page
 from grader.reports.models import ClassReport
 from grader.workflows.executors import Machines
 from grader.workflows.grading import Grading
@@ -98,7 +99,16 @@ def _grade_into(
         stale = [attempt for attempt in attempts if attempt.basis != grading.basis]
         results = Results(gradebook, grading.adopt(terms, {attempt.draw for attempt in stale}))
         done = 0
-        with closing(grading.grade_all(stale, meanwhile=results.similar)) as finished:
+
+        def meanwhile() -> None:
+            """All that need not wait for a kernel."""
+            results.compare()
+            for attempt in attempts:
+                if attempt.basis == grading.basis:
+                    results.write(results.of_attempt(attempt))
+            page.compile_templates()
+
+        with closing(grading.grade_all(stale, meanwhile)) as finished:
             for group in finished:
                 for attempt in group:
                     results.write(results.of_attempt(gradebook.attempts.get(attempt.id)))

@@ -1,8 +1,10 @@
 """A gradebook's reports, and the files in its folder that show them."""
 
-import json
-from collections.abc import Collection, Iterable
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic import RootModel
@@ -12,16 +14,17 @@ from grader.files import write_whole
 from grader.gradebook.attempts import Attempt
 from grader.gradebook.book import Gradebook, open_gradebook
 from grader.intake.roster import absent
-from grader.model.base import Model, digest_of
+from grader.model.base import digest_of
 from grader.model.judgement import FitPlot, Judged
 from grader.model.notebook import Notebook
 from grader.model.runs import Transcript
 from grader.model.submission import Student, Submission
 from grader.reports import class_page, grades_csv, student_page
 from grader.reports.models import ClassReport, Report, ScoreChange, Status
-from grader.reports.similarity import SimilarPair, similar_pairs
+from grader.reports.similarity import SimilarPair
 from grader.reports.wording import LACKING, awaits_package, count
 from grader.workflows.scoring import ByHand, compose
+from grader.workflows.similar import similar_in
 from grader.workflows.terms import Terms, software, stored_terms
 
 PageParts = tuple[Report, str, Notebook | None, Transcript | None, dict[str, FitPlot]]
@@ -34,38 +37,65 @@ class _Scores(RootModel[dict[str, float | None]]):
     """The scores as the last finished command left them."""
 
 
-class _Similarity(Model):
-    of: str
-    pairs: tuple[SimilarPair, ...]
-
-
 @dataclass(frozen=True)
 class Result:
     report: Report
     attempt: Attempt | None = None
-    judged: Judged | None = None
+    is_judged: bool = False
 
 
 class Results:
+    """Composes a report again only when something behind it has changed. Safe to use from many threads."""
+
     def __init__(self, gradebook: Gradebook, terms: Terms | None = None) -> None:
         self.gradebook = gradebook
         self.terms = terms or stored_terms(gradebook)
+        self.pairs: tuple[SimilarPair, ...] = ()
+        """As they were when the folder was last written."""
+        self._known: dict[str, tuple[Terms, Attempt | Student, Result]] = {}
+        self._lock = threading.RLock()
+        self._shown: dict[str, Result] = {}
         self._written = gradebook.written()
         self._unrecorded: dict[str, str | None] = {}
 
     def of_attempt(self, attempt: Attempt, later: Collection[str] = ()) -> Result:
         """Marks that were made for `later` works are left out."""
+        if later:
+            return self._of_attempt(attempt, later)
+        return self._recall(attempt.submission.student.id, attempt, partial(self._of_attempt, attempt))
+
+    def of_absent(self, student: Student) -> Result:
+        submission = Submission(student=student, problem="Nothing was handed in.")
+        return self._recall(student.id, student, lambda: Result(self._report(submission, "not_submitted")))
+
+    @contextmanager
+    def deciding(self) -> Iterator[set[str]]:
+        """A transaction for what staff decide by hand. Add to the set each student whom it touches."""
+        # Composed beforehand, so that nobody waits for the gradebook meanwhile.
+        self.everybody()
+        touched: set[str] = set()
+        with self._lock, self.gradebook.database.transaction():
+            try:
+                yield touched
+            finally:
+                for student in touched:
+                    self._known.pop(student, None)
+
+    def _recall(self, student: str, source: Attempt | Student, make: Callable[[], Result]) -> Result:
+        with self._lock:
+            terms, known = self.terms, self._known.get(student)
+            if known is None or known[0] is not terms or known[1] != source:
+                known = self._known[student] = terms, source, make()
+            return known[2]
+
+    def _of_attempt(self, attempt: Attempt, later: Collection[str] = ()) -> Result:
         submission = attempt.submission
         judged = self.gradebook.attempts.judged(attempt) if attempt.basis == self.terms.basis else None
         outcome: Judged | Status = judged or "unreadable"
         if judged is None and attempt.work is not None:
             outcome = "grader_error"
             submission = submission.model_copy(update={"problem": attempt.error or _NOT_YET})
-        return Result(self._report(submission, outcome, attempt, later), attempt, judged)
-
-    def of_absent(self, student: Student) -> Result:
-        submission = Submission(student=student, problem="Nothing was handed in.")
-        return Result(self._report(submission, "not_submitted"))
+        return Result(self._report(submission, outcome, attempt, later), attempt, judged is not None)
 
     def _report(
         self,
@@ -103,31 +133,22 @@ class Results:
         return student_page.render(*self.page_parts(result))
 
     def page_parts(self, result: Result) -> PageParts:
-        book, attempt, judged = self.gradebook, result.attempt, result.judged
+        book, attempt = self.gradebook, result.attempt
+        judged = book.attempts.judged(attempt) if attempt and result.is_judged else None
         notebook = book.attempts.work(attempt.work).notebook if attempt and attempt.work else None
         transcript = book.runs.transcript(attempt.run) if attempt and attempt.run and judged else None
         plots = judged.plots if judged else {}
         return result.report, self.terms.spec.title, notebook, transcript, plots
 
-    def similar(self) -> tuple[SimilarPair, ...]:
-        book = self.gradebook
-        readable = {
-            a.submission.student.id: (a.work, a.submission.group) for a in book.attempts.counting() if a.work
-        }
-        of = digest_of(json.dumps(readable), self.terms.handout.model_dump_json(), software())
-        known = book.setting("similarity", _Similarity)
-        if known is None or known.of != of:
-            notebooks = (
-                (student, book.attempts.work(work).notebook) for student, (work, _) in readable.items()
-            )
-            groups = [group for _, group in readable.values()]
-            known = _Similarity(of=of, pairs=tuple(similar_pairs(notebooks, self.terms.handout, groups)))
-            book.keep("similarity", known)
-        return known.pairs
+    def compare(self) -> None:
+        """Bring `pairs` up to date."""
+        self.pairs = similar_in(self.gradebook, self.terms.handout)
 
     def write(self, result: Result) -> None:
         """Write one student's report and page, unless they would come out as they are."""
         student, attempt = result.report.student, result.attempt
+        if self._shown.get(student) is result:
+            return
         text = result.report.model_dump_json(indent=2) + "\n"
         shown = (attempt.work or "", attempt.run or "") if attempt else ()
         made_from = (text, self.terms.spec.title, software(), *shown)
@@ -136,6 +157,7 @@ class Results:
             self._save(report_file, text)
             self._save(page_file, self.page(result))
             self._written[student] = self._unrecorded[student] = _stamp(made_from, report_file, page_file)
+        self._shown[student] = result
 
     def write_all(self) -> ClassReport:
         """Bring the whole folder up to date, and say whose scores moved since that was last done."""
@@ -145,12 +167,14 @@ class Results:
             for file in self._files(student):
                 file.unlink(missing_ok=True)
             del self._written[student]
+            self._shown.pop(student, None)
             self._unrecorded[student] = None
         for result in results:
             self.write(result)
         report = self.of_class(results)
         self._save(book.folder / "grades.csv", grades_csv.render(report))
-        self._save(book.folder / "index.html", class_page.render(report, self.similar()))
+        self.compare()
+        self._save(book.folder / "index.html", class_page.render(report, self.pairs))
         before = (book.setting("scores", _Scores) or _Scores({})).root
         with book.database.transaction():
             book.note_written(self._unrecorded)
@@ -165,7 +189,7 @@ class Results:
 
     def _files(self, student: str) -> tuple[Path, Path]:
         folder = self.gradebook.folder
-        return folder / "reports" / f"{student}.json", folder / "feedback" / f"{student}.html"
+        return folder / f"reports/{student}.json", folder / f"feedback/{student}.html"
 
     def _save(self, path: Path, text: str) -> None:
         write_whole(path, text.encode(errors="replace"), drafts=self.gradebook.folder)
@@ -189,7 +213,9 @@ def _lacking(reports: Iterable[Report]) -> list[str]:
 
 def _stamp(made_from: Iterable[str], *files: Path) -> str:
     # With the files' times in it, an old stamp cannot vouch for what an interrupted command wrote since.
-    return digest_of(*made_from, *(str(file.stat().st_mtime_ns) for file in files if file.exists()))
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return digest_of(*made_from, *(str(file.stat().st_mtime_ns) for file in files))
+    return ""
 
 
 def results(folder: str | Path) -> ClassReport:

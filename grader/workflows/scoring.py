@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 
 from grader.assignment.spec import Spec
 from grader.gradebook.marks import Mark
@@ -13,6 +14,9 @@ from grader.workflows.lateness import Lateness, lateness
 
 DAYS_LATE = "days_late"
 """Stands in the place of a question, in a mark that sets the number of late days."""
+
+# Most of a class gets the same few verdicts, and a class's reports are all held at once.
+_as_judged = lru_cache(maxsize=2048)(QuestionReport)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def _for_a_person(spec: Spec, status: Status, by_hand: ByHand) -> Judged | None:
 def _adjusted(judgement: Judgement, by_hand: ByHand) -> QuestionReport:
     mark = by_hand.marks.get(judgement.id)
     if mark is None or mark.points is None:
-        return QuestionReport(**vars(judgement) | ({"score": None} if judgement.lacks_package else {}))
+        return _as_judged(**vars(judgement) | ({"score": None} if judgement.lacks_package else {}))
     adjustment = Adjustment(
         points=mark.points,
         note=mark.note,

@@ -7,7 +7,8 @@ from itertools import combinations
 from pathlib import Path
 
 from grader.model.notebook import Notebook
-from grader.reports.similarity import similar_pairs
+from grader.reports.fingerprints import Fingerprinter
+from grader.reports.similarity import Entry, own_cells, similar_pairs
 
 SETUP = (
     'import numpy as np\n\nwith open("beer_50000.json") as file:\n    data = [eval(line) for line in file]'
@@ -19,9 +20,11 @@ STYLES = {
 }
 
 
-def pairs_in(solutions, groups=()):
-    notebooks = ((name, Notebook.of_code(SETUP, *cells)) for name, cells in solutions.items())
-    return similar_pairs(notebooks, HANDOUT, groups)
+def pairs_in(solutions, groups=(), handout=HANDOUT):
+    fingerprinter = Fingerprinter(handout.code().values())
+    own = {name: own_cells(Notebook.of_code(SETUP, *cells), handout) for name, cells in solutions.items()}
+    entries = (Entry(name, cells.copy, fingerprinter.distinct(cells.values())) for name, cells in own.items())
+    return similar_pairs(entries, fingerprinter, groups)
 
 
 def disguised(cells, seed=0):

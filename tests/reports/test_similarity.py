@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.model.notebook import Notebook
-from grader.reports.similarity import similar_pairs
-from tests.reports.solutions import STYLES, disguised, found, pairs_in, recombined
+from tests.reports.solutions import SETUP, STYLES, disguised, found, pairs_in, recombined
 
 
 def names(pairs):
@@ -43,10 +42,10 @@ def test_members_of_a_group_are_no_pair_but_an_outsider_who_copies_them_is():
 
 
 def test_the_handouts_code_does_not_count_even_in_an_edited_cell():
-    edited = Notebook.of_code(*(cell + "\n# done" for cell in STYLES["loops"]))
-    both = [("ada", edited), ("bob", edited)]
-    assert similar_pairs(both, Notebook.of_code(*STYLES["loops"])) == []
-    assert len(similar_pairs(both, Notebook.of_code())) == 1
+    edited = [cell + "\n# done" for cell in STYLES["loops"]]
+    both = {"ada": edited, "bob": edited}
+    assert pairs_in(both, handout=Notebook.of_code(SETUP, *STYLES["loops"])) == []
+    assert len(pairs_in(both)) == 1
 
 
 def test_one_short_right_answer_is_no_evidence():

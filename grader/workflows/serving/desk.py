@@ -19,9 +19,10 @@ from grader.workflows.grading import Grading, current_draw
 from grader.workflows.keys import Keys
 from grader.workflows.packing import zipped
 from grader.workflows.releasing.release import handout_files
+from grader.workflows.results import Results
 from grader.workflows.seats import take_seats
 from grader.workflows.serving.engine import Engine
-from grader.workflows.serving.folder import LiveResults, Writer
+from grader.workflows.serving.folder import Writer
 from grader.workflows.terms import Terms
 
 TRIES = 3
@@ -49,7 +50,7 @@ class Desk:
         self.gradebook = gradebook
         self.scratch = scratch
         """A private folder for files that can be made again."""
-        self.results = LiveResults(gradebook)
+        self.results = Results(gradebook)
         self.name = self.results.terms.assignment
         self.handout = scratch / f"{self.name}.zip"
         self.seats: dict[str, Student] = {}

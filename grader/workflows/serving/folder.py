@@ -1,67 +1,17 @@
-"""Keeps a served gradebook's reports at hand, and the files in its folder current."""
+"""Keeps the files in a served gradebook's folder current."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 
 from grader.errors import GraderError
-from grader.gradebook.attempts import Attempt
-from grader.gradebook.book import Gradebook
-from grader.model.submission import Student
-from grader.reports.similarity import SimilarPair
-from grader.workflows.results import Result, Results
-from grader.workflows.terms import Terms
+from grader.workflows.results import Results
 
 _LONGEST_DELAY = 60
 _PAUSE = 0.25
 
 _log = logging.getLogger(__name__)
-
-
-class LiveResults(Results):
-    """Composes a report again only when something behind it has changed."""
-
-    def __init__(self, gradebook: Gradebook) -> None:
-        super().__init__(gradebook)
-        self.pairs: tuple[SimilarPair, ...] = ()
-        """As they were when the folder was last written."""
-        self._known: dict[str, tuple[Terms, Attempt | Student, Result]] = {}
-        self._lock = threading.RLock()
-
-    def of_attempt(self, attempt: Attempt, later: Collection[str] = ()) -> Result:
-        if later:
-            return super().of_attempt(attempt, later)
-        return self._recall(attempt.submission.student.id, attempt, partial(super().of_attempt, attempt))
-
-    def of_absent(self, student: Student) -> Result:
-        return self._recall(student.id, student, partial(super().of_absent, student))
-
-    def _recall(self, student: str, source: Attempt | Student, compose: Callable[[], Result]) -> Result:
-        with self._lock:
-            terms, known = self.terms, self._known.get(student)
-            if known is None or known[0] is not terms or known[1] != source:
-                known = self._known[student] = terms, source, compose()
-            return known[2]
-
-    @contextmanager
-    def deciding(self) -> Iterator[set[str]]:
-        """A transaction for what staff decide by hand. Add to the set each student whom it touches."""
-        # Composed beforehand, so that nobody waits for the gradebook meanwhile.
-        self.everybody()
-        touched: set[str] = set()
-        with self._lock, self.gradebook.database.transaction():
-            try:
-                yield touched
-            finally:
-                for student in touched:
-                    self._known.pop(student, None)
-
-    def similar(self) -> tuple[SimilarPair, ...]:
-        self.pairs = super().similar()
-        return self.pairs
 
 
 class Writer:

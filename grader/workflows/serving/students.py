@@ -174,7 +174,7 @@ class Dossier:
             if each.work and each.work != attempt.work and (each.id > attempt.id or each.id == self.counting)
         }
         result = self.desk.results.of_attempt(attempt, () if attempt.id == self.counting else later)
-        return Result(_for_its_author(result.report), attempt, result.judged)
+        return Result(_for_its_author(result.report), attempt, result.is_judged)
 
 
 def _state(upload: Upload | None) -> State:
