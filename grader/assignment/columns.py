@@ -54,9 +54,9 @@ def _in_records(content: bytes, start: int, target: str) -> Cells:
         % (_PLAIN, key, _STRING, nested, key, _STRING)
     )
     spans = []
-    position, line = start, 1
+    position, line, newline = start, 1, b"\n" if b"\n" in content else b"\r"
     while position < len(content):
-        end = content.find(b"\n", position) + 1 or len(content)
+        end = content.find(newline, position) + 1 or len(content)
         match = record.match(content, position, end)
         if match is None:
             raise SpecError(
@@ -72,8 +72,8 @@ def _in_records(content: bytes, start: int, target: str) -> Cells:
 
     def others(row: int) -> dict[bytes, bytes]:
         first, last = spans[row]
-        rest = content[content.rfind(b"\n", 0, first) + 1 : first]
-        rest += content[last : content.find(b"\n", last) + 1 or None]
+        rest = content[content.rfind(newline, 0, first) + 1 : first]
+        rest += content[last : content.find(newline, last) + 1 or None]
         return {name: number for name, number in _NUMERIC_ITEM.findall(rest) if number}
 
     return Cells(spans, others)

@@ -48,6 +48,7 @@ LAYOUTS = {
     "money": ("x,y\n", "1,@\n", '"${}0"'),
     "JSON lines": ("", '{"a": {"y": 2.5}, "t": "\\"y\\": 1.5", "k": "y", "y" :@}\n{"y": null}\n{}\n', "{}"),
     "JSON strings": ("\ufeff", '{"y":@}\r\n\r\n', '"{}"'),
+    "JSON lines with old Mac line ends": ("", '{"x": 1, "y":@}\r', "{}"),
     "dict lines": ("", "{u't': \"'y': 1.5, }\", 'l': [{'y': 3.5}], 'y': @, 'z': {'y': 1.0}}\n", "{}"),
 }
 
