@@ -6,6 +6,8 @@ from datetime import datetime
 from os import PathLike
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from grader.assignment.assignment import Assignment
 from grader.assignment.loading import load_assignment
 from grader.errors import InputError
@@ -89,6 +91,8 @@ def _grade_into(
     progress: Progress | None = None,
 ) -> ClassReport:
     with (
+        # The cores belong to the kernels. The command has seen to that already, but a caller's NumPy has not.
+        threadpool_limits(1, "blas"),
         closing(machines.executor(assignment, gradebook.folder)) as executor,
         closing(machines.for_references(assignment) or executor) as references,
         cached_keys(assignment, references) as keys,
