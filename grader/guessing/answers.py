@@ -51,7 +51,8 @@ def find_answers(
 
 
 def _meaning(seen: Seen, models: Models) -> Coefficients | Metric | None:
-    return models.coefficients(seen) or models.metric(seen)
+    # An FVU is also the slope of the residuals on the target, and R² that of the predictions.
+    return models.metric(seen) or models.coefficients(seen)
 
 
 def _entries(sheet: Seen, seen: Sequence[Seen]) -> Iterator[Seen]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from grader.assignment.columns import find_cells
 from grader.assignment.target import Target
 from grader.errors import SpecError
 from grader.judging.numeric import Floats
@@ -20,8 +21,11 @@ class Columns:
 
     def __init__(self, content: bytes) -> None:
         self._columns: dict[str, Floats] = {}
+        head = content[: content.find(b"\n", _HEAD_BYTES) + 1 or None]
         for name in _fields(content):
             with suppress(SpecError):
+                # A nested field is no column, and the head says so as well as the whole file does.
+                find_cells(head, name)
                 target = Target.read(content, name)
                 self._columns[name] = target.levels[target.codes]
 

@@ -26,7 +26,9 @@ def is_unseeded(steps: Sequence[Step]) -> bool:
         if any(word.arg in ("random_state", "seed") for word in call.keywords)
         or (call.args and called(call) in ("seed", "default_rng", "RandomState", "Random"))
     )
-    return any(step.calls_any(_CHOOSES) for step in steps) and not any(seeds)
+    read = frozenset().union(*(step.reads for step in steps))
+    used = (step for step in steps if not step.function or step.function.name in read)
+    return any(step.calls_any(_CHOOSES) for step in used) and not any(seeds)
 
 
 @dataclass(frozen=True)

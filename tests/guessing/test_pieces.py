@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from grader.assignment.toml_text import toml_comment, toml_key, toml_value
 from grader.guessing.columns import Columns
+from grader.guessing.marking import is_unseeded
 from grader.guessing.models import Models
 from grader.guessing.paths import read_by_name
 from grader.guessing.steps import steps_of
@@ -71,3 +72,9 @@ def test_a_fit_is_recognised_and_a_vector_near_it_is_not(seed, width, intercept)
     fit = found.fit
     assert (answer.expression, fit.design.seen.expression, fit.target.seen.expression) == ("theta", "X", "y")
     assert fit.adds_ones == intercept
+
+
+def test_a_random_choice_needs_a_seed_only_if_it_is_made():
+    choosing = "def pick(rows):\n    return random.sample(rows, 5)"
+    notebooks = ([choosing], [choosing, "few = pick(data)"], [choosing, "random.seed(1)", "few = pick(data)"])
+    assert [is_unseeded(steps_of(Notebook.of_code(*cells))) for cells in notebooks] == [False, True, False]

@@ -151,6 +151,15 @@ A = b = C = d = None"""
     assert author.verifies()
 
 
+def test_an_fvu_is_not_taken_for_the_slope_of_the_residuals_on_the_target(author):
+    errors = "predicted = X @ theta\ne = rent - predicted\nfvu = e.var() / rent.var()\nr2 = 1 - fvu"
+    assert guessed(author.new([LOAD, FIT, errors])) == {
+        "theta": "coefficients",
+        "fvu": "fvu of theta",
+        "r2": "r2 of theta",
+    }
+
+
 def test_a_split_without_a_seed_gets_one_that_students_are_told(author):
     split = (
         "%%time\nrows = np.random.default_rng().permutation(150)[:100]\narea, rent = area[rows], rent[rows]"
