@@ -54,6 +54,9 @@ class CellRunner:
 
     def close(self) -> None:
         self._loop.close()
+        # Both refer to themselves, so what a notebook sent would stay until the next garbage collection.
+        self._client.nb.cells.clear()
+        vars(self._kernel).clear()
 
 
 class _NotebookClient(NotebookClient):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -110,37 +110,39 @@ def decode(tree: Any, blobs: Blobs, *, trusted: bool = True) -> Value:
 
     Raises ValueError for anything else. Whoever reads from a sandbox keys `blobs` by digests of their own.
     """
-
-    def walk(node: Any) -> Value:
-        match node:
-            case None | bool() | int() | float() | str():
-                return node
-            case list():
-                return [walk(item) for item in node]
-            case {"int": str(text)}:
-                return int(text, 16)
-            case {"float": str(text)}:
-                return float(text)
-            case {"complex": str(text)}:
-                return complex(text)
-            case {"tuple": list(items)}:
-                return tuple(map(walk, items))
-            case {"set": list(items)}:
-                return frozenset(map(walk, items))
-            case {"dict": list(pairs)}:
-                return {walk(key): walk(item) for key, item in pairs}
-            case {"opaque": [str(type_name), str(reason)]}:
-                return Opaque(type_name, reason)
-            case {"array": [str(digest), list(shape), str(dtype), str(stored), labels]}:
-                names = None if labels is None else tuple(map(str, labels))
-                array = Array(digest, tuple(shape), dtype, stored, names, blobs)
-                return array if trusted else _checked(array)
-        raise ValueError("not an encoded value")
-
     try:
-        return walk(tree)
+        return _decoded(tree, blobs, trusted)
     except (TypeError, KeyError, RecursionError, SyntaxError) as error:
         raise ValueError("not an encoded value") from error
+
+
+def _decoded(node: Any, blobs: Blobs, trusted: bool) -> Value:
+    # As a closure it would refer to itself, and so keep the blobs until the next garbage collection.
+    if node is None or isinstance(node, int | float | str):
+        return node
+    walk = partial(_decoded, blobs=blobs, trusted=trusted)
+    match node:
+        case list():
+            return [walk(item) for item in node]
+        case {"int": str(text)}:
+            return int(text, 16)
+        case {"float": str(text)}:
+            return float(text)
+        case {"complex": str(text)}:
+            return complex(text)
+        case {"tuple": list(items)}:
+            return tuple(map(walk, items))
+        case {"set": list(items)}:
+            return frozenset(map(walk, items))
+        case {"dict": list(pairs)}:
+            return {walk(key): walk(item) for key, item in pairs}
+        case {"opaque": [str(type_name), str(reason)]}:
+            return Opaque(type_name, reason)
+        case {"array": [str(digest), list(shape), str(dtype), str(stored), labels]}:
+            names = None if labels is None else tuple(map(str, labels))
+            array = Array(digest, tuple(shape), dtype, stored, names, blobs)
+            return array if trusted else _checked(array)
+    raise ValueError("not an encoded value")
 
 
 def _checked(array: Array) -> Array:

@@ -1,8 +1,11 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
 from grader.execution.record import MAX_HISTORY
-from grader.model.values import Opaque
+from grader.model.values import Array, Opaque, decode, encode
 
 DESIGN = "X = [[1, i % 2, i % 3] for i in range(30_000)]"
 
@@ -107,3 +110,18 @@ def test_names_and_keys_that_are_nearly_right_are_found(run):
         "answers['Q1'][0]": {"answers['q1'][0]": (3, 5)},
         "mse_abv": {"abv_mse": (4, 6)},
     }
+
+
+def test_a_value_frees_its_bytes_without_a_garbage_collection():
+    class Blobs(dict):
+        pass
+
+    blobs = Blobs()
+    tree, alive = encode([Array.of(np.ones(9))], blobs), weakref.ref(blobs)
+    gc.disable()
+    try:
+        decode(tree, blobs, trusted=False)
+        del blobs
+        assert alive() is None
+    finally:
+        gc.enable()
