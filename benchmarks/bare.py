@@ -1,4 +1,4 @@
-"""The floor: each notebook's cells in a bare forked process. No kernel, sandbox, judging or pages."""
+"""Each notebook's cells in a bare forked process. No kernel, sandbox, judging or pages."""
 
 import ast
 import gc

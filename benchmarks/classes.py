@@ -13,6 +13,7 @@ WORKLOADS = {
     "pandas": (workloads.small_pandas, 1),
     "edited": (workloads.long_edited, 0),
     "parsing": (workloads.own_parser, 0),
+    "mapping": (partial(workloads.own_parser, parsers=workloads.MAPPED), 0),
     "25-cells": (partial(workloads.small_pandas, cells=25), 1),
 }
 

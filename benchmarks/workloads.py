@@ -2,8 +2,9 @@
 
 import random
 import runpy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -59,17 +60,19 @@ PARSERS = (
     "data = list(parse('beer_50000.json'))",
     "data = []\nwith open('beer_50000.json') as f:\n    for line in f:\n        data.append(eval(line))",
 )
+MAPPED = ("data = list(map(eval, open('beer_50000.json')))",)
+"""The kernel reads rows quickly only where a cell calls `eval` itself, so this one gains nothing."""
 
 
-def _own_setup(notebook: Notebook, number: int) -> Notebook:
+def _own_setup(notebook: Notebook, number: int, parsers: Sequence[str] = PARSERS) -> Notebook:
     cells, first = list(notebook.cells), min(notebook.code())
-    cells[first - 1] = Cell(kind="code", source=f"import numpy as np\n\n{PARSERS[number % len(PARSERS)]}")
+    cells[first - 1] = Cell(kind="code", source=f"import numpy as np\n\n{parsers[number % len(parsers)]}")
     return Notebook(cells=tuple(cells))
 
 
-def own_parser(folder: Path, size: int, seed: int) -> Class:
+def own_parser(folder: Path, size: int, seed: int, parsers: Sequence[str] = PARSERS) -> Class:
     """As `beer`, but each parses the 50,000 rows with code of its own."""
-    return _beer(folder, size, seed, _own_setup)
+    return _beer(folder, size, seed, partial(_own_setup, parsers=parsers))
 
 
 def _padded(notebook: Notebook, cells: int, extras: Iterable[str]) -> Notebook:
