@@ -39,7 +39,7 @@ def seed() -> None:
 
 
 def preload(formatter: Any) -> None:
-    """Import the libraries, and draw and format once, since both import more when first done."""
+    """Import the libraries, and draw, format and fit once, since each imports more when first done."""
     for name in _PRELOADED:
         import_module(name)
     pyplot, pandas = import_module("matplotlib.pyplot"), import_module("pandas")
@@ -52,6 +52,7 @@ def preload(formatter: Any) -> None:
     pyplot.close(figure)
     import_module("matplotlib_inline.backend_inline").flush_figures()
     formatter.format(pandas.read_csv(io.StringIO("a,b\n1.5,x\n")).describe())
+    import_module("sklearn.linear_model").LinearRegression().fit([[0], [1]], [0, 1]).score([[0], [1]], [0, 1])
 
 
 @contextmanager
