@@ -16,7 +16,9 @@ DAYS_LATE = "days_late"
 """Stands in the place of a question, in a mark that sets the number of late days."""
 
 # Most of a class gets the same few verdicts, and a class's reports are all held at once.
-_as_judged = lru_cache(maxsize=2048)(QuestionReport)
+_shared = lru_cache(maxsize=2048)(QuestionReport)
+_LONGEST_SHARED = 500
+"""A written answer may be of any length, and must not outlive its report."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ def _for_a_person(spec: Spec, status: Status, by_hand: ByHand) -> Judged | None:
 def _adjusted(judgement: Judgement, by_hand: ByHand) -> QuestionReport:
     mark = by_hand.marks.get(judgement.id)
     if mark is None or mark.points is None:
-        return _as_judged(**vars(judgement) | ({"score": None} if judgement.lacks_package else {}))
+        make = _shared if len(judgement.value or "") <= _LONGEST_SHARED else QuestionReport
+        return make(**vars(judgement) | ({"score": None} if judgement.lacks_package else {}))
     adjustment = Adjustment(
         points=mark.points,
         note=mark.note,

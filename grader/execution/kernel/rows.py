@@ -18,7 +18,7 @@ _MOST_LESSONS = 24
 _LONGEST_LESSON = 20_000
 _MOST_VALUES = 200
 
-# The second form covers the first, which is several times as quick.
+# The first form is several times as quick. The second is for a backslash before the next quote.
 _STRING = "|".join(rf"{q}[^{q}]*+(?<!\\){q}|{q}(?=[^{q}]*+(?<=\\))(?:[^{q}\\]|\\.)*{q}" for q in "'\"")
 _ODD_ESCAPE = re.compile(r"""\\[^\\'"nrtxu]""")
 _INTEGER = r"-?(?:0|[1-9][0-9]*)"
