@@ -152,15 +152,16 @@ def mark(desk: Desk, marking: Marking, by: str) -> None:
         Change(each.student, marking.question, marking.points, marking.note) for each in marking.students
     ]
     with desk.results.deciding() as touched:
-        _still_as_seen(desk, marking.students, touched)
-        record_marks(desk.results, changes, by)
+        _still_as_seen(desk, marking.students)
+        touched |= record_marks(desk.results, changes, by)
     desk.writer.outdated()
 
 
 def clear(desk: Desk, seen: Seen, by: str) -> None:
     """Take a student off the review queue, until other work or another flag comes."""
     with desk.results.deciding() as touched:
-        (result,) = _still_as_seen(desk, [seen], touched)
+        (result,) = _still_as_seen(desk, [seen])
+        touched.add(result.report.student)
         if result.report.status == "grader_error":
             raise ConflictError("This has no score yet, so it stays in the queue. Regrade to try it again.")
         if result.attempt:
@@ -172,8 +173,8 @@ def extend(desk: Desk, student: str, due: datetime) -> None:
     if not 2000 <= due.year < 2200:
         raise InputError(f"The year of the extension is {due.year}. Check the date.")
     with desk.results.deciding() as touched:
-        _still_as_seen(desk, [Seen(student=student)], touched)
-        record_extension(desk.results, student, due)
+        result_of(desk, student)  # An unknown student is not found, and an alias is not enough.
+        touched |= record_extension(desk.results, student, due)
     desk.writer.outdated()
 
 
@@ -186,14 +187,13 @@ def choose_attempt(desk: Desk, student: str, number: int) -> None:
     desk.writer.outdated()
 
 
-def _still_as_seen(desk: Desk, students: Sequence[Seen], touched: set[str]) -> list[Result]:
+def _still_as_seen(desk: Desk, students: Sequence[Seen]) -> list[Result]:
     results = [result_of(desk, seen.student) for seen in students]
     for seen, result in zip(students, results, strict=True):
         if seen.version is not None and seen.version != version_of(result):
             raise ConflictError(
                 f"`{seen.student}` has handed in other work since you looked. Nothing was saved: look again."
             )
-        touched.update((seen.student, *result.report.group))
     return results
 
 
