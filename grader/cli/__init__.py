@@ -56,7 +56,7 @@ def main() -> None:
     """Grade regression homework in Jupyter notebooks."""
     # The cores belong to the kernels, and judging is quicker than waking a pool of BLAS threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Little that a command makes is garbage, and looking for it takes a fifth of a short one.
+    # Little that a command makes is garbage, and looking for it slows a short one, also as it exits.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

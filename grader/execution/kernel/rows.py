@@ -83,8 +83,8 @@ class Rows:
 
     def read(self, source: str | bytes) -> dict[str, Any] | None:
         """What Python would make of the source, or None if Python has to be asked."""
-        # Python reports what is wrong with a line in its own words.
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        # Python reports what is wrong with a line in its own words. On SystemError, see model/syntax.py.
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, SystemError):
             line = (source.decode() if isinstance(source, bytes) else source).rstrip("\r\n")
             if line.startswith("{") and _may_be_source(line):
                 return self._read(line)
@@ -106,7 +106,7 @@ class Rows:
 
 
 def _may_be_source(line: str) -> bool:
-    """Python refuses these characters even inside a string. So does `encode`, for a lone surrogate."""
+    """False for rare escapes, and for what Python refuses even in a string. A lone surrogate raises."""
     if "\n" in line or "\r" in line or "\0" in line or _ODD_ESCAPE.search(line):
         return False
     return bool(line.isascii() or line.encode())
