@@ -123,7 +123,7 @@ def test_bytes_that_are_not_utf8_pass_through(dataset_of):
         ("{'t': " + "[" * 5000, "y", "line 1"),
         ('[{"y": 1}, {"y": 2}]', "y", "one record on each line"),
         ("x,y\n1,2\n".encode("utf-16"), "y", "UTF-8"),
-        (gzip.compress(b"x,y\n1,2\n" * 99)[:-9], "y", "ended before"),
+        (gzip.compress(b"x,y\n1,2\n" * 99, mtime=0)[:-9], "y", "ended before"),
     ],
     ids=lambda value: str(value)[:20],
 )
