@@ -12,16 +12,22 @@ from grader.model.values import Opaque, Value
 MAX_HISTORY = 24
 """The values kept for one path: the first few, and the latest."""
 _FIRST_KEPT = 8
-_EARLIER_BYTES = 32 * 2**20
-_ANSWER_BYTES = 192 * 2**20
+_ROOM_MB = 192
+"""For the answers. Earlier values have what those leave."""
 _SMALL_BYTES = 2**16
 """A value this small is kept even when large ones have used up the room."""
+_NO_ROOM = Opaque("value", f"the notebook's values take over {_ROOM_MB} MB together")
+_TOO_MANY = Opaque("value", f"the variable was set in over {MAX_HISTORY} cells")
 
 
 @dataclass(frozen=True)
 class _Held:
     setting: Setting
     weight: int
+
+    def forgotten(self, why: Opaque) -> "_Held":
+        """It keeps its place, or a neighbour would be taken for the value that stood after its cell."""
+        return _Held(Setting(cell=self.setting.cell, value=why), 0)
 
 
 @dataclass
@@ -62,33 +68,48 @@ class Record:
             case {"path": path, "cell": int(cell)} if path in self._watch:
                 history = self._history.setdefault(path, [])
                 if not self._fits(weight, replacing=history[-1].weight if history else 0):
-                    value, weight = _left_behind(), 0
+                    value, weight = _NO_ROOM, 0
                 history.append(_Held(Setting(cell=cell, value=value), weight))
-                self._forget(history)
+                if len(history) > MAX_HISTORY:
+                    history[_FIRST_KEPT : _FIRST_KEPT + 2] = [history[_FIRST_KEPT].forgotten(_TOO_MANY)]
             case _:
                 raise ValueError("not a finding")
+        self._make_room(weight)
 
     def outcome(self, value: Value, weight: int) -> Outcome:
         if not self._fits(weight):
-            return Outcome(value=_left_behind())
+            return Outcome(value=_NO_ROOM)
         self._outcomes.weight += weight
+        self._make_room(weight)
         return Outcome(value=value)
 
     def _fits(self, weight: int, replacing: int = 0) -> bool:
-        if weight <= _SMALL_BYTES:
-            return True
-        return self._outcomes.weight + sum(self._answer_weights()) - replacing + weight <= _ANSWER_BYTES
+        return weight <= _SMALL_BYTES or weight - replacing <= self._room()
+
+    def _room(self) -> int:
+        return _ROOM_MB * 2**20 - self._outcomes.weight - sum(self._answer_weights())
 
     def _answer_weights(self) -> Iterator[int]:
         yield from (history[-1].weight for history in self._history.values() if history)
         yield from (held.weight for found in self._lookalikes.values() for held in found.values())
 
-    def _forget(self, history: list[_Held]) -> None:
-        if len(history) > MAX_HISTORY:
-            del history[_FIRST_KEPT]
-        earlier = sum(held.weight for each in self._history.values() for held in each[:-1])
-        if earlier > _EARLIER_BYTES and len(history) > 1 and history[-2].weight > _SMALL_BYTES:
-            del history[-2]
+    def _make_room(self, added: int) -> None:
+        """Of the large earlier values, the latest that fit beside the answers stay."""
+        if added <= _SMALL_BYTES:
+            return
+        earlier = [
+            (held.setting.cell, path, index)
+            for path, history in self._history.items()
+            for index, held in enumerate(history[:-1])
+            if held.weight > _SMALL_BYTES
+        ]
+        room = self._room()
+        for _, path, index in sorted(earlier, reverse=True):
+            held = self._history[path][index]
+            if held.weight > room:
+                self._history[path][index] = held.forgotten(_NO_ROOM)
+            else:
+                room -= held.weight
 
     def run(self) -> Run:
         return Run(
@@ -109,7 +130,3 @@ class Record:
             redirected=self.redirected,
             missing_packages=self.missing_packages,
         )
-
-
-def _left_behind() -> Opaque:
-    return Opaque("value", "the notebook's answers are too large together")

@@ -7,7 +7,7 @@ import numpy as np
 from grader.assignment.questions import Question
 from grader.judging.answers import answers_to, given, lookalike_answers
 from grader.judging.assessing import Assessor
-from grader.judging.causes.finding import first_cause, notebook_remarks
+from grader.judging.causes.finding import first_cause, not_kept, notebook_remarks
 from grader.judging.diagnoses import DIAGNOSES, Finding
 from grader.judging.forms import wrong_form
 from grader.judging.key import Key
@@ -165,7 +165,7 @@ def _judgement(key: Key, marked: Marked, run: Run, notebook: Notebook) -> Judgem
         verdict, feedback = "unchecked", _UNCHECKED
     elif share < 1 and diagnosis != "pasted":
         path = _unset(question, run) if finding.blank else question.variable or ""
-        cause = first_cause(path, notebook, run)
+        cause = first_cause(path, notebook, run) or not_kept(path, run) or not_kept(question.matrix, run)
         # Whatever an earlier value looks like, it is not the one that the student meant to hand in.
         ours = cause is not None and cause.diagnosis == "missing_package"
         if cause and (ours or not share):

@@ -45,11 +45,9 @@ class Reference:
 
     @property
     def value(self) -> Value:
-        value: Value = self.answer.value
+        value = self._kept(self.answer.value, f"the reference's `{self.question.variable}`")
         if isinstance(value, Opaque) or is_placeholder(value):
-            what = (
-                f"of type {value.type_name} {value.reason}".strip() if isinstance(value, Opaque) else "None"
-            )
+            what = f"of type {value.type_name}" if isinstance(value, Opaque) else "None"
             raise self.error(
                 f"the reference's `{self.question.variable}` is {what}, which cannot be compared. Name a "
                 "number, array or string, such as `model.coef_`, or set `kind`."
@@ -80,11 +78,18 @@ class Reference:
             value = self.probed(role, expression)
         else:
             value = standing_at(self.settings(expression), self.answer.cell).value
-        array = table(value)
+        array = table(self._kept(value, f"the {role} `{expression}`"))
         if array is None or not np.isfinite(array.numpy()).all():
-            why = f" ({value.reason})" if isinstance(value, Opaque) and value.reason else ""
-            raise self.error(f"the {role} `{expression}` is not a table or column of finite numbers{why}.")
+            raise self.error(f"the {role} `{expression}` is not a table or column of finite numbers.")
         return array
+
+    def _kept(self, value: Value, what: str) -> Value:
+        if isinstance(value, Opaque) and value.reason:
+            raise self.error(
+                f"the grader could not keep {what}, because {value.reason}. Use fewer rows or columns, and "
+                "give each question's values names of their own."
+            )
+        return value
 
     def rows(self) -> tuple[Floats, Floats]:
         """The design, and the target with a column for each output."""

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from grader.execution.record import MAX_HISTORY
+from grader.judging.reference import standing_at
 from grader.model.values import Array, Opaque, decode, encode
 
 DESIGN = "X = [[1, i % 2, i % 3] for i in range(30_000)]"
@@ -34,6 +35,21 @@ def test_history_holds_each_change_with_its_cell(run):
 def test_history_is_bounded_and_keeps_the_first_and_the_last(run):
     values = [value for _, value in history(run(*(f"a = {n}" for n in range(40)), watch="a"), "a")]
     assert (len(values), values[0], values[-1]) == (MAX_HISTORY, 0, 39)
+
+
+def test_history_never_gives_one_cells_value_for_anothers(run):
+    settings = run(*(f"a = {cell}" for cell in range(1, 41)), watch="a").history["a"]
+    stood = {cell: standing_at(settings, cell).value for cell in range(1, 41)}
+    lost = [value for cell, value in stood.items() if value != cell]
+    assert set(lost) == {Opaque("value", f"the variable was set in over {MAX_HISTORY} cells")}
+
+
+def test_large_earlier_values_have_the_room_that_answers_leave(run):
+    cells = [f"X = np.full(7_000_000, {n}.1)" for n in range(4)]
+    result = run("import numpy as np", *cells, "y = np.full(7_000_000, 0.1)", watch="X y")
+    kept = [(cell, isinstance(value, Array)) for cell, value in history(result, "X")]
+    assert kept == [(2, False), (3, False), (4, True), (5, True)]
+    assert isinstance(result.last("y").value, Array)
 
 
 @pytest.mark.parametrize("after", ["pass", "del X"])

@@ -18,10 +18,20 @@ from grader.model.values import Array, Opaque, Value
 MAX_YIELDED = 10_000
 PACKED_ROWS = 1000
 """A numeric list of this many rows leaves as an array."""
+_MOST = {
+    "items": wire.MAX_ITEMS,
+    "numbers": wire.MAX_NUMBERS,
+    "characters": wire.MAX_TEXT,
+    "huge or complex numbers": wire.MAX_COLLIDING,
+}
 
 
 class _Unfit(Exception):
     """The value as a whole stays behind, for the reason given."""
+
+
+def _too_many(what: str) -> _Unfit:
+    return _Unfit(f"it has over {_MOST[what]:,} {what}")
 
 
 def inert(thing: Any, *, consume: bool = False) -> Value:
@@ -42,12 +52,7 @@ def _type_name(thing: Any) -> str:
 class _Conversion:
     def __init__(self, consume: bool) -> None:
         self._consume = consume
-        self._left = {
-            "items": wire.MAX_ITEMS,
-            "numbers": wire.MAX_NUMBERS,
-            "text": wire.MAX_TEXT,
-            "colliding": wire.MAX_COLLIDING,
-        }
+        self._left = dict(_MOST)
 
     def of(self, thing: Any, depth: int) -> Value:
         if depth > wire.MAX_DEPTH:
@@ -70,19 +75,19 @@ class _Conversion:
             case None | bool():
                 return thing
             case str():
-                self._spend("text", len(thing))
+                self._spend("characters", len(thing))
                 return "".join([thing, ""])
             case generic() | ndarray():
                 return self._array(thing, depth)
             case Integral():
                 if int(thing).bit_length() > wire.MAX_INT_BITS:
-                    raise _Unfit("it is too large")
-                self._spend("colliding", abs(int(thing)) >= 2**63)
+                    raise _Unfit(f"it has an integer of over {wire.MAX_INT_BITS:,} bits")
+                self._spend("huge or complex numbers", abs(int(thing)) >= 2**63)
                 return int(thing)
             case Real() | Decimal():
                 return float(thing)
             case complex():
-                self._spend("colliding", 1)
+                self._spend("huge or complex numbers", 1)
                 return complex(thing)
             case list() | tuple() | range() | deque() | MappingView():
                 return self._sequence(thing, depth)
@@ -96,7 +101,7 @@ class _Conversion:
 
     def _sequence(self, items: Any, depth: int) -> Value:
         if len(items) > wire.MAX_NUMBERS:
-            raise _Unfit("it is too large")
+            raise _too_many("numbers")
         if len(items) >= PACKED_ROWS:
             packed = self._packed(items if isinstance(items, list | tuple) else list(items))
             if packed is not None:
@@ -110,8 +115,7 @@ class _Conversion:
         corner = first[0] if is_table and len(first) else first
         if not isinstance(corner, int | float | generic | ndarray):
             return None
-        if len(rows) * (asarray(first, dtype=object).size if is_table else 1) > self._left["numbers"]:
-            raise _Unfit("it is too large")
+        self._expect(len(rows) * (asarray(first, dtype=object).size if is_table else 1))
         try:
             # One-hot designs are the usual case, and `bytes` reads them four times as fast as NumPy.
             if is_table and type(corner) is int and set(map(len, rows)) == {len(first)}:
@@ -167,7 +171,7 @@ class _Conversion:
             return self._known(array.item(), depth)
         self._spend("numbers", array.size * (2 if kind == "c" else 1))
         self._spend("items", 5 + len(labels or ()))
-        self._spend("text", sum(map(len, labels or ())))
+        self._spend("characters", sum(map(len, labels or ())))
         return Array.of(array.astype(array.dtype.newbyteorder("="), copy=False), labels)
 
     def _yielded(self, iterable: Iterable[Any], depth: int) -> Value:
@@ -176,12 +180,12 @@ class _Conversion:
 
     def _expect(self, numbers: int) -> None:
         if numbers > self._left["numbers"]:
-            raise _Unfit("it is too large")
+            raise _too_many("numbers")
 
     def _spend(self, what: str, amount: int) -> None:
         self._left[what] -= amount
         if self._left[what] < 0:
-            raise _Unfit("it is too large")
+            raise _too_many(what)
 
 
 def live(value: Value) -> Any:

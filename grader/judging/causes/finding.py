@@ -16,8 +16,10 @@ from grader.judging.causes.wording import (
 )
 from grader.model.notebook import Notebook
 from grader.model.runs import Run
+from grader.model.values import Opaque
 
 _MOST_FAULTS_EXPLAINED = 50
+_LONGEST_REASON = 100
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,18 @@ def first_cause(path: str, notebook: Notebook, run: Run) -> Cause | None:
     if lacking := lacking_in_call(path, run):
         return Cause(None, lacking.diagnosis, lacking.text, needs_review=True)
     return _out_of_order(path, slot, notebook) if is_set else _misplaced(path, slot, notebook)
+
+
+def not_kept(path: str | None, run: Run) -> Cause | None:
+    """A value that was past one of our bounds, and so might have been right unseen."""
+    for setting in reversed(run.history.get(path or "", ())):
+        if isinstance(setting.value, Opaque) and setting.value.reason:
+            feedback = (
+                f"The grader could not keep what `{path}` held after cell {setting.cell}, because "
+                f"{setting.value.reason[:_LONGEST_REASON]}. It was not checked."
+            )
+            return Cause(setting.cell, "not_kept", feedback, needs_review=True)
+    return None
 
 
 def notebook_remarks(notebook: Notebook, run: Run) -> tuple[tuple[str, ...], tuple[str, ...]]:

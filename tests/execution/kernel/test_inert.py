@@ -1,3 +1,4 @@
+import re
 from collections import deque
 from decimal import Decimal
 from fractions import Fraction
@@ -122,7 +123,7 @@ def endless_nest():
     ],
 )
 def test_what_is_too_large_or_deep_stays_behind_with_a_reason(make):
-    assert crossed(make()).reason in ("it is too large", "it is nested too deeply")
+    assert re.fullmatch(r"it has .*over \d[\d,]+ .+|it is nested too deeply", crossed(make()).reason)
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=4)
