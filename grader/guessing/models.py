@@ -171,10 +171,10 @@ def table_of(seen: Seen) -> Table | None:
 def _solve(design: Table, target: Table, add_ones: bool) -> Fit | None:
     if design.width + 1 >= min(design.rows, _MOST_COEFFICIENTS):
         return None
-    matrix = with_ones(design.numbers) if add_ones else design.numbers
-    regression = Problem.of(matrix, target.column).regression
     if add_ones and (design.numbers == 1).all(axis=0).any():
         return None
+    matrix = with_ones(design.numbers) if add_ones else design.numbers
+    regression = Problem.of(matrix, target.column).regression
     # A design that holds the target, or whose predictions the target is, fits perfectly.
     perfect = np.std(target.column - matrix @ regression.best) <= 1e-9 * np.abs(target.column).max()
     return None if perfect else Fit(design, target, add_ones, regression.best)
