@@ -1,8 +1,8 @@
-"""The commands for one assignment or a small class, from empty caches. Prints a Markdown table."""
+"""The commands for one assignment or a small class, and their functions. Prints a Markdown table."""
 
-import os
 import shutil
 import statistics
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,46 +10,64 @@ from benchmarks import peers, timing, workloads
 
 SIZE = 20
 ASSIGNMENTS = {
-    "5,000 rows": workloads.small_pandas,
-    "50,000 rows": partial(workloads.small_pandas, rows=50_000),
-    "beer-regression": workloads.beer,
+    "`pandas`, 5,000 rows": workloads.small_pandas,
+    "`pandas`, 50,000 rows": partial(workloads.small_pandas, rows=50_000),
+    "`beer`, 50,000 rows": workloads.beer,
+    "`beer`, 400,000 rows": workloads.large_beer,
 }
+_FLAGS = {"solution": "from"}
 
 
-def seconds(*arguments: object, **options) -> str:
-    return f"{timing.grader(*arguments, **options).seconds:.1f} s"
+def as_command(name: str, *arguments: object, cwd: Path, **options: object) -> float:
+    flags = (part for key, value in options.items() for part in (f"--{_FLAGS.get(key, key)}", value))
+    # `check` ends with 1 for a notebook with a wrong answer.
+    allowed = (0, 1) if name == "check" else (0,)
+    return timing.grader(name, *arguments, *flags, cwd=cwd, allowed=allowed).seconds
 
 
-def measure(class_: workloads.Class, folder: Path) -> list[str]:
-    assignment, course, handout = class_.load(), folder / "course", folder / "handout"
-    handed_in = min(class_.inbox.iterdir())
-    released = seconds("release", class_.assignment, "--out", handout, cwd=folder)
-    notebook = shutil.copy(handed_in, handout)
-    checked = timing.grader("check", notebook, cwd=handout, allowed=(0, 1)).seconds
-    plain = peers.seconds_each(class_, 1, ("nbclient",))["nbclient"]
-    call = f"import grader; grader.grade({class_.assignment!r}, 'class/inbox', 'api', jobs={timing.JOBS})"
-    home = os.environ | {"GRADER_HOME": str(folder / "api-home")}
-    graded = timing.grade(class_, folder / "out"), timing.python("-c", call, env=home, cwd=folder)
-    solution = shutil.copy(assignment.reference_path, handout / "solution.ipynb")
+def as_function(name: str, *arguments: object, cwd: Path, **options: object) -> float:
+    return timing.python(
+        "-c", f"import grader; grader.{name}(*{arguments!r}, **{options!r})", cwd=cwd
+    ).seconds
+
+
+def measure(class_: workloads.Class, folder: Path, call: Callable[..., float]) -> list[float]:
+    course, handout, out = folder / "course", folder / "handout", folder / "out"
+    data = {"data": str(class_.data)} if class_.data else {}
+
+    def cold(*arguments: object, cwd: Path = folder, **options: object) -> float:
+        shutil.rmtree(folder / "home", ignore_errors=True)
+        return call(*arguments, cwd=cwd, **options)
+
+    released = cold("release", class_.assignment, out=str(handout), **data)
+    checked = cold("check", shutil.copy(min(class_.inbox.iterdir()), handout), cwd=handout)
+    graded = cold("grade", class_.assignment, str(class_.inbox), out=str(out), jobs=timing.JOBS, **data)
+    timing.require_expected("grader", timing.scores(out), class_.expected)
+    solution = shutil.copy(class_.load().reference_path, handout / "solution.ipynb")
     return [
-        seconds("init", course),
-        seconds("new", "mine", "--from", solution, cwd=course),
-        seconds("verify", class_.assignment, cwd=folder),
+        cold("init", str(course)),
+        cold("new", "mine", solution=str(solution), cwd=course),
+        cold("verify", class_.assignment, **data),
         released,
-        f"{checked:.1f} s",
-        f"{plain:.1f} s",
-        *(f"{each.seconds:.1f} s" for each in graded),
+        checked,
+        graded,
     ]
 
 
 def main() -> None:
-    columns = ("Assignment", "`init`", "`new`", "`verify`", "`release`", "`check`", "Plain nbclient")
-    columns += (f"`grade`, {SIZE} submissions", "`grader.grade()`")
+    columns = ("Assignment", "Through", "`init`", "`new`", "`verify`", "`release`", "`check`")
+    columns += (f"`grade`, {SIZE} submissions", "One plain nbclient run")
     timing.row(*columns)
     timing.row(*["---"] * len(columns))
     for name, make in ASSIGNMENTS.items():
-        with timing.scratch() as folder:
-            timing.row(name, *measure(make(folder / "class", SIZE, 0), folder))
+        for through, call in (("Command", as_command), ("Python", as_function)):
+            with timing.scratch() as folder:
+                class_ = make(folder / "class", SIZE, 0)
+                times = [
+                    *measure(class_, folder, call),
+                    *peers.seconds_each(class_, 1, ("nbclient",)).values(),
+                ]
+                timing.row(name, through, *(f"{seconds:.1f} s" for seconds in times))
     with timing.scratch():
         for command in ("--help", "doctor"):
             median = statistics.median(timing.grader(command).seconds for _ in range(9))

@@ -91,17 +91,28 @@ LOOKS_AT_BEER = (
 )
 
 
+def _beer_file(folder: Path, rows: int) -> Path:
+    """The bundled rows, cut short or repeated."""
+    folder.mkdir(parents=True)
+    lines = load_assignment("beer-regression").data.public.read().splitlines(keepends=True)
+    path = folder / f"beer_{rows}.json"
+    path.write_bytes(b"".join(islice(cycle(lines), rows)))
+    return path
+
+
+def large_beer(folder: Path, size: int, seed: int) -> Class:
+    """As `beer`, on 400,000 rows. At 500,000, its widest design is past the bound on one value."""
+    return _beer(folder, size, seed, lambda notebook, number: notebook, data=_beer_file(folder, 400_000))
+
+
 def long_edited(folder: Path, size: int, seed: int) -> Class:
     """50 code cells with two figures, on 10,000 rows, and no cell that can be shared."""
-    folder.mkdir(parents=True)
-    rows = load_assignment("beer-regression").data.public.read().splitlines(keepends=True)
-    (folder / "beer_10000.json").write_bytes(b"".join(rows[:10_000]))
 
     def edit(notebook, number):
         notebook = _own_setup(notebook, number)
         return _padded(_padded(notebook, len(notebook.code()) + 1, [HISTOGRAM]), 50, LOOKS_AT_BEER)
 
-    return _beer(folder, size, seed, edit, plots=1, data=folder / "beer_10000.json")
+    return _beer(folder, size, seed, edit, plots=1, data=_beer_file(folder, 10_000))
 
 
 FLATS_SPEC = """title = "Rents"
