@@ -165,10 +165,12 @@ def _judgement(key: Key, marked: Marked, run: Run, notebook: Notebook) -> Judgem
         verdict, feedback = "unchecked", _UNCHECKED
     elif share < 1 and diagnosis != "pasted":
         path = _unset(question, run) if finding.blank else question.variable or ""
-        cause = first_cause(path, notebook, run) or not_kept(path, run) or not_kept(question.matrix, run)
-        # Whatever an earlier value looks like, it is not the one that the student meant to hand in.
-        ours = cause is not None and cause.diagnosis == "missing_package"
-        if cause and (ours or not share):
+        lost = None if finding.blank else not_kept(question, run)
+        for cause in filter(None, (first_cause(path, notebook, run), lost)):
+            # Whatever an earlier value looks like, it is not the one that the student meant to hand in.
+            ours = cause.diagnosis == "missing_package"
+            if share and not ours and cause is not lost:
+                continue
             if ours or diagnosis in _SYMPTOMS or finding.blank:
                 feedback, diagnosis, cell = cause.feedback, cause.diagnosis, cause.cell
             else:

@@ -116,6 +116,7 @@ def batches(X, y, size):
             "softmax",
             "whole_result",
         ),
+        ("def mse(y, p): return np.zeros(9_000_000)", "mse", "not_kept"),
         ("def mse(y, p): return 1 / 0", "mse", "function_failed"),
         ("def softmax(s): return np.exp(s) / np.exp(s).sum()", "softmax", "numerically_unstable"),
         (LOADER("pass"), "batches", None),

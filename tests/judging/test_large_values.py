@@ -3,7 +3,7 @@
 import pytest
 
 from grader.errors import SpecError
-from tests.course import SETUP, SPEC, THETA, Course, notebook_json, report_of
+from tests.course import MSE, SETUP, SPEC, THETA, Course, notebook_json, report_of
 
 WIDE = """X = np.column_stack([np.ones(50_000), np.cos(np.outer(np.arange(50_000), np.arange(1, 90)))])
 y = np.resize(rent, 50_000)
@@ -39,3 +39,15 @@ def test_a_reference_past_the_bound_is_refused_with_the_bound(tmp_path):
         SpecError, match="could not keep the design `X`, because it has over 8,000,000 numbers"
     ):
         course.grade()
+
+
+def test_a_value_that_was_not_kept_is_flagged_beside_partial_credit_or_an_error(tmp_path):
+    course, huge = Course.make(tmp_path), "mse = np.zeros(9_000_000)"
+    course.hand_in("partial", THETA, huge, f"{MSE} / 2")
+    course.hand_in("failed", THETA, huge, "mse = 1 / 0")
+    results = course.grade()
+    partial, failed = (report_of(results, name).questions[1] for name in ("partial", "failed"))
+    assert (partial.verdict, partial.diagnosis, failed.diagnosis) == ("partial", "half_mse", "error")
+    for answer in (partial, failed):
+        assert answer.needs_review
+        assert "could not keep what `mse` held after cell 3" in answer.feedback

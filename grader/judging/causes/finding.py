@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from grader.assignment.questions import Question
 from grader.judging.causes.code import Slot, slot_of, statements
 from grader.judging.causes.order import disorder_behind
 from grader.judging.causes.trace import Trace, trace
@@ -47,15 +48,21 @@ def first_cause(path: str, notebook: Notebook, run: Run) -> Cause | None:
     return _out_of_order(path, slot, notebook) if is_set else _misplaced(path, slot, notebook)
 
 
-def not_kept(path: str | None, run: Run) -> Cause | None:
+def not_kept(question: Question, run: Run) -> Cause | None:
     """A value that was past one of our bounds, and so might have been right unseen."""
-    for setting in reversed(run.history.get(path or "", ())):
-        if isinstance(setting.value, Opaque) and setting.value.reason:
-            feedback = (
-                f"The grader could not keep what `{path}` held after cell {setting.cell}, because "
-                f"{setting.value.reason[:_LONGEST_REASON]}. It was not checked."
-            )
-            return Cause(setting.cell, "not_kept", feedback, needs_review=True)
+    values = [
+        (setting.cell, f"what `{path}` held after cell {setting.cell}", setting.value)
+        for path in (question.variable, question.matrix)
+        for setting in reversed(run.history.get(path or "", ()))
+    ]
+    returned = [
+        (None, f"what `{question.variable}` returned", each.value) for each in run.calls.get(question.id, ())
+    ]
+    for cell, what, value in (*values, *returned):
+        if isinstance(value, Opaque) and value.reason:
+            why = value.reason[:_LONGEST_REASON]
+            feedback = f"The grader could not keep {what}, because {why}. It was not checked."
+            return Cause(cell, "not_kept", feedback, needs_review=True)
     return None
 
 
