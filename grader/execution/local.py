@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -21,7 +22,8 @@ from grader.execution.stages import Staged, Stages
 from grader.model.limits import Limits
 from grader.model.runs import Execution, Stage, Task, Work
 
-_TRIES = 3
+_PAUSES = (0, 0.1, 0.5)
+"""Before each try. A killed process looks alive until Linux has freed its memory, and would use up a try."""
 _OWN_MB = 1024
 """For the grader, the warm process and a stage."""
 _MOST_STAGES = 8
@@ -123,7 +125,8 @@ class LocalExecutor:
 
     def _run(self, stage: Stage, work: Work, task: Task) -> Execution:
         preload = self._preload and next(self._runs) > _RUNS_BEFORE_PRELOADING
-        for _ in range(_TRIES):
+        for pause in _PAUSES:
+            time.sleep(0 if self._closed else pause)
             try:
                 host, stages = self._start()
                 host.prepare(preload=preload)
