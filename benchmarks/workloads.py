@@ -49,9 +49,9 @@ def _beer(folder: Path, size: int, seed: int, edit: Callable, plots: float = 0.3
     return Class("beer-regression", *_hand_in(folder, made), data)
 
 
-def beer(folder: Path, size: int, seed: int) -> Class:
+def beer(folder: Path, size: int, seed: int, data: Path | None = None) -> Class:
     """Keeps the handout's setup, and imports scikit-learn and matplotlib. Three in ten draw a figure."""
-    return _beer(folder, size, seed, lambda notebook, number: notebook)
+    return _beer(folder, size, seed, lambda notebook, number: notebook, data=data)
 
 
 PARSERS = (
@@ -102,7 +102,7 @@ def _beer_file(folder: Path, rows: int) -> Path:
 
 def large_beer(folder: Path, size: int, seed: int) -> Class:
     """As `beer`, on 400,000 rows. At 500,000, its widest design is past the bound on one value."""
-    return _beer(folder, size, seed, lambda notebook, number: notebook, data=_beer_file(folder, 400_000))
+    return beer(folder, size, seed, _beer_file(folder, 400_000))
 
 
 def long_edited(folder: Path, size: int, seed: int) -> Class:
